@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+READY := $(VENV)/.installed
+
+.PHONY: install demo test lint
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/samehand demo
+
+test: $(READY)
+	$(BIN)/pytest
+
+# mypy cannot follow the package-dir mapping, so it reads a copy laid out as installed.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	tree=$$(mktemp -d) && trap 'rm -r "$$tree"' EXIT && cp -r app "$$tree/samehand" \
+	&& cp -r cluster index ingest query "$$tree/samehand" && cd "$$tree" \
+	&& $(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p samehand

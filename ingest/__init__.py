@@ -1,0 +1,1 @@
+"""A scan becomes a page record: sources, decoding, ink, segments and features."""

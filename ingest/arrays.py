@@ -1,0 +1,29 @@
+"""Names for the arrays that pass between steps, and the decorator that compiles hot loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[np.uint8]
+"""A picture, 0 for black and 255 for white."""
+
+Mask = NDArray[np.uint8]
+"""1 where there is ink and 0 elsewhere."""
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.integer[Any]]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile with Numba.
+
+    Numba's cache only notices changes to a kernel's own file, so a kernel calls no kernel and
+    reads no constant from another file.
+    """
+    options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+    return cast(_Function, cast(Any, numba).njit(**options)(function))

@@ -1,0 +1,9 @@
+"""Errors that users can act on. Their messages name the thing, the cause and the way out."""
+
+
+class SamehandError(Exception):
+    """The job could not be done, for a reason that lies in its input or surroundings."""
+
+
+class UnreadableScan(SamehandError):
+    """A file or one of its pages cannot be decoded. The message is the cause, without the path."""
