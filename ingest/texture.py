@@ -1,0 +1,216 @@
+"""The textural features of Bulacu, Schomaker and Brink (2007): directions and white runs.
+
+Everything is read from the contours, so blank paper costs nothing. Directions count
+anticlockwise from the right as the page is seen, in bins of 15 degrees centred on the axes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats, Integers, kernel
+from .contours import Contours
+
+LEG = 5
+DIRECTIONS = 24
+ORIENTATIONS = DIRECTIONS // 2
+LONGEST_RUN = 60
+_NO_DIRECTION = DIRECTIONS
+
+# The sides of a pixel, as bits in the order of the chain code.
+_RIGHT, _TOP, _LEFT, _BOTTOM = 1, 2, 4, 8
+
+
+def _direction_table(reach: int, bins: int) -> Integers:
+    """The direction of each step (dx, dy), at [dy + reach, dx + reach]; `bins` for no step."""
+    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    table: Integers = (np.rint(np.arctan2(-dy, dx) * bins / (2 * np.pi)) % bins).astype(np.uint8)
+    table[reach, reach] = bins
+    return table
+
+
+def _side_table() -> Integers:
+    """The sides of a pixel that a contour passes, by the chain codes that arrive and leave.
+
+    The tracer turns anticlockwise from where it came until it meets ink, so every side that it
+    sweeps faces paper. A contour that comes twice to a pixel passes other sides the second time.
+    """
+    table = np.full((9, 9), _RIGHT | _TOP | _LEFT | _BOTTOM, np.uint8)
+    for arriving, leaving in np.ndindex(8, 8):
+        back = arriving + 4
+        swept = range(back + 1, back + 1 + (leaving - back - 1) % 8)
+        table[arriving, leaving] = sum(1 << (code % 8 // 2) for code in swept if code % 2 == 0)
+    return table
+
+
+_LEG_DIRECTIONS = _direction_table(LEG, DIRECTIONS)
+_CHAIN_CODES = _direction_table(1, 8)
+_SIDES = _side_table()
+
+
+@dataclass(frozen=True)
+class InkRuns:
+    """Every unbroken run of ink along the rows, or along the columns, in scanning order.
+
+    `heads` and `tails` have a row for each run's first and last pixel: the line that it is on,
+    its place along that line, and its index among the contour points.
+    """
+
+    heads: Integers
+    tails: Integers
+
+
+def normalised(counts: Integers) -> Floats:
+    """A histogram as a flat PDF, which is all zero if nothing was counted."""
+    return (counts.ravel() / max(int(counts.sum()), 1)).astype(np.float32)
+
+
+def leg_directions(contours: Contours) -> Integers:
+    """The direction from each contour point to the one `LEG` further on.
+
+    A leg of no length has none, and neither has a speck too small to hold two legs.
+    """
+    return _leg_directions(contours.points, contours.starts, _LEG_DIRECTIONS)
+
+
+def ink_runs(contours: Contours) -> tuple[InkRuns, InkRuns]:
+    """The runs along the rows and those along the columns."""
+    points = contours.points
+    sides = _sides_passed(points, contours.starts, _CHAIN_CODES, _SIDES)
+    extent = int(points.max(initial=0)) + 1
+    return (
+        InkRuns(*(_run_ends(points, sides, side, 0, extent) for side in (_LEFT, _RIGHT))),
+        InkRuns(*(_run_ends(points, sides, side, 1, extent) for side in (_TOP, _BOTTOM))),
+    )
+
+
+def direction(legs: Integers) -> Floats:
+    """PDF of the contour's orientation over 180 degrees (f1), which shows slant."""
+    return normalised(_count_directions(legs)[:DIRECTIONS].reshape(2, ORIENTATIONS).sum(axis=0))
+
+
+def hinge(legs: Integers, contours: Contours) -> Floats:
+    """Joint PDF of the directions of two legs that leave one contour point (f2).
+
+    It captures slant and curvature together. The legs are unordered, so the cells are the upper
+    triangle of the table of directions, row by row.
+    """
+    counts = _count_successive_legs(legs, contours.starts)[:DIRECTIONS, :DIRECTIONS]
+    # Seen from the hinge, the leg that arrives points the opposite way.
+    counts = np.roll(counts, ORIENTATIONS, axis=0)
+    return normalised((counts + np.tril(counts, -1).T)[np.triu_indices(DIRECTIONS)])
+
+
+def co_occurrence(legs: Integers, runs: InkRuns) -> Floats:
+    """Joint PDF of the contour's orientations where a white run starts and ends (f3)."""
+    counts = _count_facing_legs(legs, runs.heads, runs.tails)[:DIRECTIONS, :DIRECTIONS]
+    return normalised(counts.reshape(2, ORIENTATIONS, 2, ORIENTATIONS).sum(axis=(0, 2)))
+
+
+def run_lengths(runs: InkRuns) -> Floats:
+    """PDF of the lengths, 1 to `LONGEST_RUN`, of white runs with ink at both ends (f5).
+
+    Longer runs measure the layout of the page rather than the hand, and are left out.
+    """
+    return normalised(_count_gaps(runs.heads, runs.tails))
+
+
+@kernel
+def _leg_directions(points: Integers, starts: Integers, table: Integers) -> Integers:
+    legs = np.full(len(points), _NO_DIRECTION, np.uint8)
+    for contour in range(len(starts) - 1):
+        chain = points[starts[contour] : starts[contour + 1]]
+        found = legs[starts[contour] : starts[contour + 1]]
+        if len(chain) > 2 * LEG:
+            # Negative indices close the loop.
+            for end in range(len(chain)):
+                dx = chain[end, 0] - chain[end - LEG, 0]
+                dy = chain[end, 1] - chain[end - LEG, 1]
+                found[end - LEG] = table[dy + LEG, dx + LEG]
+    return legs
+
+
+@kernel
+def _sides_passed(points: Integers, starts: Integers, codes: Integers, table: Integers) -> Integers:
+    sides = np.empty(len(points), np.uint8)
+    for contour in range(len(starts) - 1):
+        first, last = starts[contour], starts[contour + 1] - 1
+        x, y = points[first, 0], points[first, 1]
+        leaving = codes[y - points[last, 1] + 1, x - points[last, 0] + 1]
+        for point in range(last, first - 1, -1):
+            before = point - 1 if point > first else last
+            x, y = points[point, 0], points[point, 1]
+            arriving = codes[y - points[before, 1] + 1, x - points[before, 0] + 1]
+            sides[point] = table[arriving, leaving]
+            leaving = arriving
+    return sides
+
+
+@kernel
+def _run_ends(points: Integers, sides: Integers, side: int, axis: int, extent: int) -> Integers:
+    """(line, place, index) of the points with paper on one side, sorted by line and place."""
+    chosen = np.empty(len(points), np.uint32)
+    count = 0
+    for point in range(len(points)):
+        chosen[count] = point
+        count += sides[point] & side != 0
+    lines, places = points[:, 1 - axis], points[:, axis]
+    order = _sorted_by(lines, _sorted_by(places, chosen[:count], extent), extent)
+    ends = np.empty((count, 3), np.int32)
+    for end in range(count):
+        point = order[end]
+        ends[end, 0], ends[end, 1], ends[end, 2] = lines[point], places[point], point
+    return ends
+
+
+@kernel
+def _sorted_by(keys: Integers, indices: Integers, extent: int) -> Integers:
+    """A stable counting sort of indices into keys, which lie below `extent`."""
+    slots = np.zeros(extent + 1, np.uint32)
+    for index in indices:
+        slots[np.uint32(keys[index] + 1)] += 1
+    for key in range(extent):
+        slots[key + 1] += slots[key]
+    ordered = np.empty_like(indices)
+    for index in indices:
+        slot = np.uint32(keys[index])
+        ordered[slots[slot]] = index
+        slots[slot] += 1
+    return ordered
+
+
+@kernel
+def _count_directions(legs: Integers) -> Integers:
+    counts = np.zeros(DIRECTIONS + 1, np.int64)
+    for leg in legs:
+        counts[leg] += 1
+    return counts
+
+
+@kernel
+def _count_successive_legs(legs: Integers, starts: Integers) -> Integers:
+    counts = np.zeros((DIRECTIONS + 1, DIRECTIONS + 1), np.int64)
+    for contour in range(len(starts) - 1):
+        chain = legs[starts[contour] : starts[contour + 1]]
+        if len(chain) > 2 * LEG:
+            for point in range(len(chain)):
+                counts[chain[point - LEG], chain[point]] += 1
+    return counts
+
+
+@kernel
+def _count_facing_legs(legs: Integers, heads: Integers, tails: Integers) -> Integers:
+    counts = np.zeros((DIRECTIONS + 1, DIRECTIONS + 1), np.int64)
+    for run in range(1, len(heads)):
+        counts[legs[tails[run - 1, 2]], legs[heads[run, 2]]] += heads[run, 0] == tails[run - 1, 0]
+    return counts
+
+
+@kernel
+def _count_gaps(heads: Integers, tails: Integers) -> Integers:
+    counts = np.zeros(LONGEST_RUN, np.int64)
+    for run in range(1, len(heads)):
+        gap = heads[run, 1] - tails[run - 1, 1] - 1
+        if heads[run, 0] == tails[run - 1, 0] and gap <= LONGEST_RUN:
+            counts[gap - 1] += 1
+    return counts
