@@ -1,0 +1,114 @@
+"""The pages of a PDF, rendered at the resolution at which they were scanned."""
+
+import io
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import pypdfium2 as pdfium
+
+from .arrays import Grey
+from .errors import UnreadableScan
+
+_PLAIN_SCALE = 300 / 72
+_A4_PIXELS = 3508
+_CACHE_BYTES = 32 << 20
+
+_DAMAGED = "the PDF is truncated or damaged. Copy it again from the original, or export it again."
+
+
+@dataclass(frozen=True)
+class _Picture:
+    """An image as it lies on a page: its `area` in square points, its `scale` in pixels a point."""
+
+    image: pdfium.PdfImage
+    pixels: int
+    area: float
+    scale: float
+
+
+class Pdf:
+    """An open PDF. `check_size` may refuse a width and height before memory is spent on them."""
+
+    def __init__(self, file: BinaryIO, check_size: Callable[[int, int], None]) -> None:
+        self._file, self._check_size = file, check_size
+        size = file.seek(0, io.SEEK_END)
+        file.seek(max(size - 1024, 0))
+        self._is_whole = b"%%EOF" in file.read()
+        self._document = _load(file)
+        self.page_count = len(self._document)
+        self._bytes_a_page = size / self.page_count
+        self._cached_bytes = 0.0
+
+    def close(self) -> None:
+        self._document.close()
+
+    def render(self, index: int) -> Grey:
+        # PDFium keeps every stream that it has read until the document is closed.
+        if self._cached_bytes > _CACHE_BYTES:
+            self.close()
+            self._document, self._cached_bytes = _load(self._file), 0
+        self._cached_bytes += self._bytes_a_page
+        try:
+            with closing(self._document[index]) as page:
+                return self._render(page)
+        except pdfium.PdfiumError as error:
+            raise UnreadableScan(_DAMAGED) from error
+
+    def _render(self, page: pdfium.PdfPage) -> Grey:
+        images = list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+        for image in images:
+            self._check_size(*image.get_px_size())
+        scale = _scan_scale([_placed(image) for image in images], *page.get_size())
+        width, height = (max(round(side * scale), 1) for side in page.get_size())
+        self._check_size(width, height)
+        # `page.render` rounds the size up, and one pixel too many resamples the whole scan.
+        bitmap = pdfium.PdfBitmap.new_native(width, height, pdfium.raw.FPDFBitmap_Gray)
+        grey: Grey = bitmap.to_numpy().reshape(height, width)
+        grey.fill(255)
+        pdfium.raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, 0)
+        # PDFium silently leaves out what it cannot read, which would pass for a blank page.
+        if grey.min() == 255:
+            if not self._is_whole:
+                raise UnreadableScan(_DAMAGED)
+            for image in images:
+                image.get_bitmap().close()
+        return grey
+
+
+def _load(file: BinaryIO) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(file)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise UnreadableScan(
+                "the PDF is password-protected. Save a copy without the password."
+            ) from error
+        raise UnreadableScan(_DAMAGED) from error
+
+
+def _placed(image: pdfium.PdfImage) -> _Picture:
+    matrix, form = image.get_matrix(), image.container
+    while form is not None:
+        matrix, form = matrix.multiply(form.get_matrix()), form.container
+    width, height = image.get_px_size()
+    across, down = math.hypot(matrix.a, matrix.b), math.hypot(matrix.c, matrix.d)
+    if not across * down:
+        return _Picture(image, 0, 0, 0)
+    return _Picture(image, width * height, across * down, max(width / across, height / down))
+
+
+def _scan_scale(pictures: list[_Picture], width: float, height: float) -> float:
+    """Pixels to a point: those of the page's main image, or 300 dpi if it is not a scan."""
+    cover = sum(picture.area for picture in pictures) / (width * height)
+    # A logo or a stretched tint says nothing about the rest of the page.
+    if cover < 0.05 or sum(picture.pixels for picture in pictures) < 10_000:
+        return _PLAIN_SCALE
+    main = max(pictures, key=lambda picture: picture.pixels * picture.area)
+    # Layered (MRC) scans keep the writing in a fine mask. Where that is attached to a coarse
+    # colour layer, PDFium does not tell its size, so assume at least a usual scan's.
+    if cover > 1.5 and main.image.get_metadata().bits_per_pixel > 1:
+        return max(main.scale, min(_PLAIN_SCALE, _A4_PIXELS / max(width, height)))
+    return main.scale
