@@ -191,7 +191,8 @@ def _upright_grey(image: Image.Image) -> Grey:
 
 def _grey(image: Image.Image) -> Grey:
     image.draft("L", None)
-    if image.format == "JPEG" and image.mode == "L":
+    turns_itself = image.format == "TIFF" and image.getexif().get(Tag.Orientation) in _TURNS
+    if image.mode in ("1", "L") and not (image.has_transparency_data or turns_itself):
         # Decoding into the array's own memory saves two copies of the page.
         grey = np.zeros((image.height, image.width), np.uint8)
         image.im = Image.fromarray(grey).im
@@ -206,9 +207,7 @@ def _grey(image: Image.Image) -> Grey:
         image.paste(overlay, mask=overlay)
     elif image.mode == "LAB":
         image = image.getchannel("L")
-    elif image.mode not in ("1", "L"):
-        image = image.convert("L")
-    return np.frombuffer(image.tobytes("raw", "L"), np.uint8).reshape(image.height, image.width)
+    return np.asarray(image if image.mode == "L" else image.convert("L"))
 
 
 def _eight_bits(image: Image.Image) -> Grey:

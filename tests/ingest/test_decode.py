@@ -116,6 +116,11 @@ def test_deep_samples_are_scaled_and_not_clipped(samples, kind):
     assert_shows(decode(encode(samples, kind)), PAGE)
 
 
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "TIFF", "PDF"])
+def test_bilevel_pixels_are_black_and_white(kind):
+    assert_shows(decode(encode(BILEVEL > 0, kind)), BILEVEL)
+
+
 def with_tag(tiff, tag, value, page=0):
     """The TIFF with another value in one of a page's tags."""
     image = Image.open(io.BytesIO(tiff))
