@@ -15,9 +15,11 @@ from PIL import Image
 from .arrays import Grey, Mask
 from .contours import trace
 from .graphemes import LEVELS, SIDE, Codebook, graphemes
+from .synthetic import draw_page
 
 TILES = 20
 ENTRIES = TILES * TILES
+HANDS = 300
 PICTURE = Path(__file__).with_name("codebook.png")
 
 
@@ -37,26 +39,32 @@ def fit_codebook(bitmaps: Mask, entries: int = ENTRIES) -> Codebook:
     """Cluster graphemes by k-means. There must be at least as many as `entries`."""
     # scikit-learn takes longer to import than a search takes.
     from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
 
     rows = bitmaps.reshape(len(bitmaps), -1).astype(np.float32)
-    centres = KMeans(entries, init="random", n_init=1, max_iter=30, random_state=0).fit(rows)
-    return Codebook(centres.cluster_centers_.reshape(entries, SIDE, SIDE))
+    means = KMeans(entries, init="random", n_init=1, max_iter=30, random_state=0)
+    # Threads would add up the centres in a different order each time.
+    with threadpool_limits(1):
+        return Codebook(means.fit(rows).cluster_centers_.reshape(entries, SIDE, SIDE))
 
 
 def generated_graphemes(hands: int) -> Mask:
-    from .synthetic import draw_page
-
+    """Graphemes of made-up hands, varied so that they serve for more than Latin cursive."""
+    random = np.random.default_rng(0)
     found = []
     for hand in range(hands):
-        page = draw_page(hand, 0, lines=3)
-        mask = np.asarray(
-            cv2.threshold(page, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1], np.uint8
-        )
+        zoom, threshold = random.uniform(0.8, 1.5), random.uniform(90, 200)
+        page = cv2.resize(draw_page(hand, 0, lines=3), None, fx=zoom, fy=zoom)
+        page = page[:: random.choice([-1, 1]), :: random.choice([-1, 1])]
+        mask = np.ascontiguousarray((page.T if hand % 4 == 0 else page) < threshold, np.uint8)
         found.append(graphemes(mask, trace(mask)))
     return np.concatenate(found)
 
 
+def main() -> None:
+    codebook = fit_codebook(generated_graphemes(HANDS))
+    Image.fromarray(draw_codebook(codebook)).save(PICTURE, optimize=True)
+
+
 if __name__ == "__main__":
-    Image.fromarray(draw_codebook(fit_codebook(generated_graphemes(100)))).save(
-        PICTURE, optimize=True
-    )
+    main()

@@ -61,7 +61,8 @@ def emission(bitmaps: Mask, codebook: Codebook) -> Floats:
     """PDF of the codebook entries nearest to the graphemes by Euclidean distance (f4)."""
     if bitmaps.shape[1:] != (SIDE, SIDE):
         raise ValueError(f"Bitmaps have the shape (n, {SIDE}, {SIDE}), not {bitmaps.shape}.")
-    return normalised(_count_nearest(bitmaps, codebook.areas, codebook.squares))
+    rows = (bitmaps != 0).view(np.uint8).reshape(len(bitmaps), SIDE * SIDE)
+    return normalised(_count_nearest(rows, codebook.areas, codebook.squares))
 
 
 def _pieces(contours: Contours, columns: InkRuns) -> Integers:
@@ -104,7 +105,7 @@ def _minima(points: Integers, starts: Integers) -> NDArray[np.bool_]:
 @kernel
 def _connect(heads: Integers, tails: Integers, cuts: NDArray[np.bool_]) -> Integers:
     """Union-find over the runs: each one that is not cut joins those it touches on its left."""
-    parents = np.arange(len(heads), dtype=np.int32)
+    parents = np.arange(len(heads), dtype=np.uint32)
     passed = 0
     for run in range(len(heads)):
         column, top, bottom = heads[run, 0] - 1, heads[run, 1] - 1, tails[run, 1] + 1
@@ -152,7 +153,7 @@ def _bitmaps(heads: Integers, tails: Integers, pieces: Integers) -> Mask:
         top[piece] = min(top[piece], heads[run, 1])
         bottom[piece] = max(bottom[piece], tails[run, 1] + 1)
     sizes = np.maximum(right - left, bottom - top)
-    slots = np.cumsum(sizes >= SMALLEST) - 1
+    slots = (np.cumsum(sizes >= SMALLEST) - 1).astype(np.uint32)
     bitmaps = np.zeros((np.count_nonzero(sizes >= SMALLEST), SIDE, SIDE), np.uint8)
     for run, piece in enumerate(pieces):
         size = sizes[piece]
@@ -169,9 +170,9 @@ def _bitmaps(heads: Integers, tails: Integers, pieces: Integers) -> Mask:
 
 
 @kernel
-def _cell(half_pixels: int, size: int) -> int:
+def _cell(half_pixels: int, size: int) -> np.uint32:
     """The first cell whose centre is not before an edge, given from the middle of the piece."""
-    return (SIDE * (half_pixels + size) + size - 1) // (2 * size)
+    return np.uint32(SIDE * (half_pixels + size) + size - 1) // np.uint32(2 * size)
 
 
 @kernel
@@ -181,32 +182,34 @@ def _count_nearest(bitmaps: Mask, areas: Integers, squares: Integers) -> Integer
     There are far fewer corners than ink pixels. Sums may wrap on the way, but end in range.
     """
     counts = np.zeros(len(squares), np.int64)
-    padded = np.zeros((SIDE + 1, SIDE + 1), np.int8)
+    steps = np.zeros(SIDE + SIDE * SIDE, np.int8)
     corners = np.empty(SIDE * SIDE, np.int8)
     places = np.empty(SIDE * SIDE, np.uint16)
     products = np.empty(len(squares), np.uint16)
+    distances = np.empty(len(squares), np.int32)
     for bitmap in bitmaps:
-        for y in range(SIDE):
-            for x in range(SIDE):
-                padded[y + 1, x + 1] = bitmap[y, x] != 0
-        for y in range(SIDE):
-            for x in range(SIDE):
-                corners[y * SIDE + x] = (
-                    padded[y + 1, x + 1] - padded[y + 1, x] - padded[y, x + 1] + padded[y, x]
-                )
-        found = 0
+        # Differences along the rows, below one blank row, and then down the columns.
+        for place in range(SIDE * SIDE - 1):
+            steps[SIDE + place + 1] = bitmap[place + 1] - bitmap[place]
+        for place in range(0, SIDE * SIDE, SIDE):
+            steps[SIDE + place] = bitmap[place]
+        for place in range(SIDE * SIDE):
+            corners[place] = steps[SIDE + place] - steps[place]
+        found = np.uint64(0)
         for place in range(SIDE * SIDE):
             places[found] = place
-            found += corners[place] != 0
+            found += np.uint64(corners[place] != 0)
         products[:] = 0
-        for place in places[:found]:
-            sign, area = corners[place], areas[place]
+        for corner in places[:found]:
+            sign = corners[corner]
             for entry in range(len(products)):
-                products[entry] += sign * area[entry]
-        nearest, least = 0, np.iinfo(np.int32).max
+                products[entry] += sign * areas[corner, entry]
+        least = np.int32(np.iinfo(np.int32).max)
         for entry in range(len(products)):
-            distance = squares[entry] - 2 * LEVELS * int(products[entry])
-            if distance < least:
-                nearest, least = entry, distance
+            distances[entry] = squares[entry] - 2 * LEVELS * products[entry]
+            least = min(least, distances[entry])
+        nearest = 0
+        while distances[nearest] != least:
+            nearest += 1
         counts[nearest] += 1
     return counts

@@ -8,7 +8,7 @@ from .arrays import Floats, Mask
 from .codebook import default_codebook
 from .contours import Contours
 from .graphemes import emission, graphemes_of_runs
-from .texture import co_occurrence, direction, hinge, ink_runs, leg_directions, run_lengths
+from .texture import direction, hinge, ink_runs, leg_directions, white_runs
 
 SIZES: dict[str, int] = {
     "f1": 12,
@@ -25,14 +25,16 @@ CELLS: dict[str, slice] = {
     for name, end in zip(SIZES, accumulate(SIZES.values()), strict=True)
 }
 
+# For the fused distance, the sum of weight * (p - q)^2 / (p + q) over all cells. They also even
+# out scale: f4 has few events in many cells, so its distances are much the largest.
 WEIGHTS: dict[str, float] = {
-    "f1": 0.05,
-    "f2": 0.4,
-    "f3h": 0.15,
-    "f3v": 0.15,
+    "f1": 0.02,
+    "f2": 0.65,
+    "f3h": 0.04,
+    "f3v": 0.04,
     "f4": 0.05,
-    "f5h": 0.1,
-    "f5v": 0.1,
+    "f5h": 0.15,
+    "f5v": 0.05,
 }
 
 
@@ -40,14 +42,7 @@ def measure(mask: Mask, contours: Contours) -> Floats:
     """A page's PDFs, at `CELLS`. Each sums to 1, or is all zero if it had nothing to count."""
     legs = leg_directions(contours)
     rows, columns = ink_runs(contours)
-    return np.concatenate(
-        [
-            direction(legs),
-            hinge(legs, contours),
-            co_occurrence(legs, rows),
-            co_occurrence(legs, columns),
-            emission(graphemes_of_runs(contours, columns), default_codebook()),
-            run_lengths(rows),
-            run_lengths(columns),
-        ]
-    )
+    f3h, f5h = white_runs(legs, rows)
+    f3v, f5v = white_runs(legs, columns)
+    f4 = emission(graphemes_of_runs(contours, columns), default_codebook())
+    return np.concatenate([direction(legs), hinge(legs, contours), f3h, f3v, f4, f5h, f5v])

@@ -101,18 +101,16 @@ def hinge(legs: Integers, contours: Contours) -> Floats:
     return normalised((counts + np.tril(counts, -1).T)[np.triu_indices(DIRECTIONS)])
 
 
-def co_occurrence(legs: Integers, runs: InkRuns) -> Floats:
-    """Joint PDF of the contour's orientations where a white run starts and ends (f3)."""
-    counts = _count_facing_legs(legs, runs.heads, runs.tails)[:DIRECTIONS, :DIRECTIONS]
-    return normalised(counts.reshape(2, ORIENTATIONS, 2, ORIENTATIONS).sum(axis=(0, 2)))
+def white_runs(legs: Integers, runs: InkRuns) -> tuple[Floats, Floats]:
+    """Two PDFs of the white runs that have ink at both ends, along rows or along columns.
 
-
-def run_lengths(runs: InkRuns) -> Floats:
-    """PDF of the lengths, 1 to `LONGEST_RUN`, of white runs with ink at both ends (f5).
-
-    Longer runs measure the layout of the page rather than the hand, and are left out.
+    The first is the joint PDF of the contour's orientations where a run starts and ends (f3),
+    and the second that of the lengths from 1 to `LONGEST_RUN` (f5). Longer runs measure the
+    layout of the page rather than the hand, and count in neither.
     """
-    return normalised(_count_gaps(runs.heads, runs.tails))
+    pairs, lengths = _count_white_runs(legs, runs.heads, runs.tails)
+    pairs = pairs[:DIRECTIONS, :DIRECTIONS].reshape(2, ORIENTATIONS, 2, ORIENTATIONS)
+    return normalised(pairs.sum(axis=(0, 2))), normalised(lengths)
 
 
 @kernel
@@ -148,35 +146,36 @@ def _sides_passed(points: Integers, starts: Integers, codes: Integers, table: In
 
 @kernel
 def _run_ends(points: Integers, sides: Integers, side: int, axis: int, extent: int) -> Integers:
-    """(line, place, index) of the points with paper on one side, sorted by line and place."""
+    """(line, place, index) of the points with paper on one side, sorted by line and place.
+
+    Two counting sorts do it. Indices are unsigned, which spares Numba a test on each.
+    """
     chosen = np.empty(len(points), np.uint32)
     count = 0
     for point in range(len(points)):
         chosen[count] = point
         count += sides[point] & side != 0
-    lines, places = points[:, 1 - axis], points[:, axis]
-    order = _sorted_by(lines, _sorted_by(places, chosen[:count], extent), extent)
+    chosen = chosen[:count]
+    lines, places = points.view(np.uint32)[:, 1 - axis], points.view(np.uint32)[:, axis]
+    line_slots, place_slots = np.zeros(extent + 1, np.uint32), np.zeros(extent + 1, np.uint32)
+    for index in chosen:
+        line_slots[lines[index] + 1] += 1
+        place_slots[places[index] + 1] += 1
+    for slot in range(extent):
+        line_slots[slot + 1] += line_slots[slot]
+        place_slots[slot + 1] += place_slots[slot]
+    by_place = np.empty_like(chosen)
+    for index in chosen:
+        place = places[index]
+        rank = place_slots[place]
+        place_slots[place], by_place[rank] = rank + 1, index
     ends = np.empty((count, 3), np.int32)
-    for end in range(count):
-        point = order[end]
-        ends[end, 0], ends[end, 1], ends[end, 2] = lines[point], places[point], point
+    for index in by_place:
+        line = lines[index]
+        rank = line_slots[line]
+        line_slots[line] = rank + 1
+        ends[rank, 0], ends[rank, 1], ends[rank, 2] = line, places[index], index
     return ends
-
-
-@kernel
-def _sorted_by(keys: Integers, indices: Integers, extent: int) -> Integers:
-    """A stable counting sort of indices into keys, which lie below `extent`."""
-    slots = np.zeros(extent + 1, np.uint32)
-    for index in indices:
-        slots[np.uint32(keys[index] + 1)] += 1
-    for key in range(extent):
-        slots[key + 1] += slots[key]
-    ordered = np.empty_like(indices)
-    for index in indices:
-        slot = np.uint32(keys[index])
-        ordered[slots[slot]] = index
-        slots[slot] += 1
-    return ordered
 
 
 @kernel
@@ -199,18 +198,14 @@ def _count_successive_legs(legs: Integers, starts: Integers) -> Integers:
 
 
 @kernel
-def _count_facing_legs(legs: Integers, heads: Integers, tails: Integers) -> Integers:
-    counts = np.zeros((DIRECTIONS + 1, DIRECTIONS + 1), np.int64)
+def _count_white_runs(
+    legs: Integers, heads: Integers, tails: Integers
+) -> tuple[Integers, Integers]:
+    pairs = np.zeros((DIRECTIONS + 1, DIRECTIONS + 1), np.int64)
+    lengths = np.zeros(LONGEST_RUN, np.int64)
     for run in range(1, len(heads)):
-        counts[legs[tails[run - 1, 2]], legs[heads[run, 2]]] += heads[run, 0] == tails[run - 1, 0]
-    return counts
-
-
-@kernel
-def _count_gaps(heads: Integers, tails: Integers) -> Integers:
-    counts = np.zeros(LONGEST_RUN, np.int64)
-    for run in range(1, len(heads)):
-        gap = heads[run, 1] - tails[run - 1, 1] - 1
-        if heads[run, 0] == tails[run - 1, 0] and gap <= LONGEST_RUN:
-            counts[gap - 1] += 1
-    return counts
+        length = heads[run, 1] - tails[run - 1, 1] - 1
+        if heads[run, 0] == tails[run - 1, 0] and length <= LONGEST_RUN:
+            pairs[legs[tails[run - 1, 2]], legs[heads[run, 2]]] += 1
+            lengths[length - 1] += 1
+    return pairs, lengths
