@@ -57,7 +57,7 @@ def generated_graphemes(hands: int) -> Mask:
         page = cv2.resize(draw_page(hand, 0, lines=3), None, fx=zoom, fy=zoom)
         page = page[:: random.choice([-1, 1]), :: random.choice([-1, 1])]
         mask = np.ascontiguousarray((page.T if hand % 4 == 0 else page) < threshold, np.uint8)
-        found.append(graphemes(mask, trace(mask)))
+        found.append(graphemes(trace(mask)))
     return np.concatenate(found)
 
 

@@ -25,4 +25,4 @@ def trace(mask: Mask) -> Contours:
     starts = np.cumsum([0, *map(len, chains)])
     if not chains:
         return Contours(np.empty((0, 2), np.int32), starts)
-    return Contours(np.concatenate(chains).reshape(-1, 2), starts)
+    return Contours(np.concatenate(chains, dtype=np.int32).reshape(-1, 2), starts)

@@ -114,7 +114,7 @@ def _open(file: BinaryIO, resources: ExitStack) -> Scan:
     if re.match(rb"II[*+]\0|MM\0[*+]", head):
         return _open_tiff(file, head, resources)
     if b"%PDF-" in head:
-        from .pdf import Pdf
+        from .documents import Pdf
 
         pdf = Pdf(file, _check_size)
         resources.callback(_decoding()(pdf.close))

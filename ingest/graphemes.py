@@ -46,7 +46,7 @@ def segment(mask: Mask, contours: Contours) -> Integers:
     return _paint(columns.heads, columns.tails, _pieces(contours, columns), *mask.shape)
 
 
-def graphemes(mask: Mask, contours: Contours) -> Mask:
+def graphemes(contours: Contours) -> Mask:
     """The segments other than specks, each scaled to fit a 30 x 30 bitmap and centred in it."""
     _, columns = ink_runs(contours)
     return graphemes_of_runs(contours, columns)

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from .arrays import Floats, Mask
+from .arrays import Floats
 from .codebook import default_codebook
 from .contours import Contours
 from .graphemes import emission, graphemes_of_runs
@@ -38,7 +38,7 @@ WEIGHTS: dict[str, float] = {
 }
 
 
-def measure(mask: Mask, contours: Contours) -> Floats:
+def measure(contours: Contours) -> Floats:
     """A page's PDFs, at `CELLS`. Each sums to 1, or is all zero if it had nothing to count."""
     legs = leg_directions(contours)
     rows, columns = ink_runs(contours)

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
-from samehand.ingest import pdf as pdf_module
+from samehand.ingest import documents
 from samehand.ingest.decode import MAX_PAGES, SUFFIXES, open_scan
 from samehand.ingest.errors import UnreadableScan
 from samehand.ingest.synthetic import draw_page
@@ -212,7 +212,7 @@ def test_tiff_pages_can_be_read_in_any_order(tmp_path, options):
 
 @pytest.mark.parametrize(("kind", "options"), [("TIFF", {"compression": "tiff_lzw"}), ("PDF", {})])
 def test_a_long_stream_is_not_read_again_for_every_page(kind, options, monkeypatch):
-    monkeypatch.setattr(pdf_module, "_CACHE_BYTES", 100_000)
+    monkeypatch.setattr(documents, "_CACHE_BYTES", 100_000)
     content = encode_pages(THREE * 10, kind, **options)
     stream = Stream(content)
     for grey, expected in zip(outcomes(stream), THREE * 10, strict=True):

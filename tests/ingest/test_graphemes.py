@@ -76,7 +76,7 @@ def slow_bitmaps(labels):
 def assert_matches_slow_version(mask):
     labels = slow_segment(mask)
     np.testing.assert_array_equal(segment(mask, trace(mask)), labels)
-    np.testing.assert_array_equal(graphemes(mask, trace(mask)), slow_bitmaps(labels))
+    np.testing.assert_array_equal(graphemes(trace(mask)), slow_bitmaps(labels))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -122,7 +122,7 @@ def test_a_bitmap_keeps_the_aspect_and_is_centred(height):
     mask[0, -90:] = 1
     expected = np.zeros((30, 30))
     expected[:, 10:20] = 1
-    np.testing.assert_array_equal(graphemes(mask, trace(mask))[0], expected)
+    np.testing.assert_array_equal(graphemes(trace(mask))[0], expected)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -9,7 +9,7 @@ from samehand.ingest.synthetic import draw_page
 
 
 def pdfs_of(mask):
-    return measure(mask, trace(mask))
+    return measure(trace(mask))
 
 
 def writing(hand, page):
