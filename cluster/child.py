@@ -1,0 +1,71 @@
+"""One worker in a child process, for jobs too few to be worth starting Ray.
+
+`multiprocessing` would import the user's script again in the child, so this talks over pipes.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from typing import IO, Any, cast
+
+from .workers import WORKER_ENVIRONMENT, Crash, Job
+
+
+class Child:
+    size = 1
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def submit(self, job: Job) -> None:
+        if self._process is None or self._process.poll() is not None:
+            self.close()
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                # Ctrl-C is for the parent, which then ends the child.
+                start_new_session=True,
+            )
+        self._job = job
+        _send(job, cast(IO[bytes], self._process.stdin))
+
+    def collect(self) -> tuple[Job, Any]:
+        assert self._process and self._process.stdout
+        try:
+            result = pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            self.close()
+            return self._job, Crash()
+        if isinstance(result, Exception):
+            raise result
+        return self._job, result
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.communicate()
+            self._process = None
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve() -> None:
+    results = os.fdopen(os.dup(1), "wb")
+    # Whatever a library prints must not mix with the results.
+    os.dup2(2, 1)
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        try:
+            result = pickle.load(sys.stdin.buffer)()
+        except Exception as error:
+            result = error
+        _send(result, results)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,62 @@
+"""Starting a private Ray on this machine, which listens and speaks on loopback alone."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+
+from .workers import WORKER_ENVIRONMENT
+
+_SETTINGS = {
+    # On Linux too, this is what stops Ray from finding its address by way of a public one.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled://",
+    # Under `uv run`, Ray would copy the working folder.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Other users of the machine can reach loopback too.
+    "RAY_AUTH_MODE": "token",
+}
+
+# Jobs carry paths, not pixels. This is about the least that Ray accepts.
+_OBJECT_STORE_BYTES = 80 * 2**20
+
+
+@contextmanager
+def embedded_ray(cpus: int) -> Iterator[None]:
+    """A Ray that the calling program has started itself is used, and left running."""
+    settings = _SETTINGS | WORKER_ENVIRONMENT | {"RAY_AUTH_TOKEN": _token}
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, settings))
+        import ray
+
+        if ray.is_initialized():
+            stack.close()
+            yield
+            return
+        # The calling program may have imported Ray before the settings were made.
+        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        # Even with statistics off, this server probes the metadata addresses of clouds.
+        stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
+        scratch = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="sh", ignore_cleanup_errors=True)
+        )
+        stack.callback(ray.shutdown, wait_for_processes=True)
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            num_gpus=0,
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            _temp_dir=scratch,
+        )
+        yield
+
+
+# Ray reads the token once in a process, however often it is started.
+_token = secrets.token_hex(32)

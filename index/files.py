@@ -1,0 +1,25 @@
+"""Writing files that survive a power cut."""
+
+import os
+import uuid
+from pathlib import Path
+
+
+def write_durably(path: Path, content: bytes | memoryview) -> None:
+    """The file appears whole or not at all, and is on the disk before a log can name it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

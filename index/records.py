@@ -1,0 +1,59 @@
+"""How a page's ink, PDFs and vector are laid out as rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from ..ingest.arrays import Floats, Integers
+from ..ingest.contours import Contours
+from ..ingest.ink import INK_VERSION, pack, unpack
+from ..ingest.pages import Page
+from ..ingest.pdfs import CELLS, SIZES
+from .catalogue import columns
+
+PDF_VERSION = 1
+"""Counts changes to how PDFs are measured, their codebook included."""
+
+_FLOATS = pa.list_(pa.float32())
+
+
+def ink_rows(pages: Mapping[str, Page]) -> pa.Table:
+    return pa.table(
+        {
+            "id": list(pages),
+            "version": pa.array([INK_VERSION] * len(pages), pa.int32()),
+            "scan_height": pa.array([page.scan_shape[0] for page in pages.values()], pa.int32()),
+            "scan_width": pa.array([page.scan_shape[1] for page in pages.values()], pa.int32()),
+            "to_scan": pa.array([page.ink.to_scan.ravel() for page in pages.values()], _FLOATS),
+            "contours": pa.array([pack(page.ink.contours) for page in pages.values()], pa.binary()),
+        }
+    )
+
+
+def contours_in(rows: pa.Table) -> Iterator[tuple[str, Contours]]:
+    return ((page, unpack(packed)) for page, packed in columns(rows, "id", "contours"))
+
+
+def pdf_rows(pages: Mapping[str, Page]) -> pa.Table:
+    pdfs = {
+        name: pa.array([page.pdfs[cells] for page in pages.values()], _FLOATS)
+        for name, cells in CELLS.items()
+    }
+    versions = pa.array([PDF_VERSION] * len(pages), pa.int32())
+    return pa.table({"id": list(pages), "version": versions, **pdfs})
+
+
+def pdfs_in(rows: pa.Table) -> Floats:
+    return np.hstack(
+        [rows[name].combine_chunks().flatten().to_numpy().reshape(-1, n) for name, n in SIZES.items()]
+    )
+
+
+def vector_rows(ids: Sequence[str], vectors: Sequence[Integers]) -> pa.Table:
+    packed = pa.array([vector.tobytes() for vector in vectors], pa.binary())
+    return pa.table({"id": pa.array(ids, pa.string()), "vector": packed})
+
+
+def vectors_in(rows: pa.Table) -> Integers:
+    return np.frombuffer(b"".join(rows["vector"].to_pylist()), np.int8).reshape(len(rows), -1)

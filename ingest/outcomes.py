@@ -1,0 +1,24 @@
+"""What became of a page. An outcome is data, so a bad page cannot take its batch with it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Result = Literal["indexed", "skipped", "failed"]
+
+ENOUGH_INK = 4_000
+"""Contour points at the standard script size. With fewer, a page is flagged as too little ink."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    result: Result
+    reason: str = ""
+    ink: int = 0
+    """The amount of writing, in contour points."""
+    passing: bool = False
+    """Whether a failure lay in the surroundings, so that the next ingestion tries again."""
+
+
+def page_id(digest: str, page: int) -> str:
+    """The SHA-256 of the file's bytes, and the page's number from 1."""
+    return f"{digest}-{page}"

@@ -1,0 +1,33 @@
+"""From a file to the ink and PDFs of its pages."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from .arrays import Floats, Grey
+from .ink import Ink, find_ink
+from .pdfs import measure
+
+BLANK = "the page is blank: no handwriting was found on it."
+
+
+@dataclass(frozen=True)
+class Page:
+    ink: Ink
+    pdfs: Floats
+    scan_shape: tuple[int, int]
+
+    @property
+    def amount(self) -> int:
+        return len(self.ink.contours.points)
+
+
+def digest_of(file: BinaryIO) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def read_page(grey: Grey) -> Page | None:
+    """None for a blank page."""
+    ink = find_ink(grey)
+    return ink and Page(ink, measure(ink.contours), (grey.shape[0], grey.shape[1]))
