@@ -59,7 +59,7 @@ def _serve() -> None:
     results = os.fdopen(os.dup(1), "wb")
     # Whatever a library prints must not mix with the results.
     os.dup2(2, 1)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         try:
             result = pickle.load(sys.stdin.buffer)()
         except Exception as error:

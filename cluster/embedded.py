@@ -3,7 +3,9 @@
 import logging
 import os
 import secrets
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
@@ -41,14 +43,20 @@ def embedded_ray(cpus: int) -> Iterator[None]:
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         # Even with statistics off, this server probes the metadata addresses of clouds.
         stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
+        # Ray keeps sockets here, whose paths may be no longer than about 100 bytes.
+        short = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
         scratch = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="sh", ignore_cleanup_errors=True)
+            tempfile.TemporaryDirectory(prefix="samehand-", dir=short, ignore_cleanup_errors=True)
         )
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         stack.callback(ray.shutdown, wait_for_processes=True)
         ray.init(
             address="local",
             num_cpus=cpus,
             num_gpus=0,
+            # Left to count them, Ray would ask a cloud's metadata address.
+            resources={"TPU": 0},
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
             logging_level=logging.ERROR,

@@ -70,9 +70,13 @@ class Catalogue:
         rows = self.having(result)
         return rows if result == "failed" else _first_of_each(rows, ["id"])
 
+    def indexed(self) -> list[str]:
+        ids: list[str] = self.having("indexed")["id"].unique().to_pylist()
+        return ids
+
     def outcomes(self) -> dict[str, Outcome]:
-        """By id, the outcomes that need no second try."""
-        rows = self.rows.filter(pc.invert(self.rows["passing"]))
+        """By id, the pages that need not be read again. Failures may lie in one source."""
+        rows = self.rows.filter(pc.not_equal(self.rows["result"], "failed"))
         return {
             page: Outcome(*outcome)
             for page, *outcome in columns(rows, "id", "result", "reason", "ink")

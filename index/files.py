@@ -1,8 +1,16 @@
-"""Writing files that survive a power cut."""
+"""The files of an archive: written to survive a power cut, and named when they have not."""
 
 import os
 import uuid
 from pathlib import Path
+
+from ..ingest.errors import SamehandError
+
+
+def damaged(path: Path, cause: Exception) -> SamehandError:
+    return SamehandError(
+        f"{path}: this part of the archive cannot be read ({cause}). Restore it from a backup."
+    )
 
 
 def write_durably(path: Path, content: bytes | memoryview) -> None:

@@ -1,6 +1,6 @@
 """How a page's ink, PDFs and vector are laid out as rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,9 @@ from ..ingest.ink import INK_VERSION, pack, unpack
 from ..ingest.pages import Page
 from ..ingest.pdfs import CELLS, SIZES
 from .catalogue import columns
+from .models import StoredModel
+from .shards import Shard, write_shard
+from .store import Store
 
 PDF_VERSION = 1
 """Counts changes to how PDFs are measured, their codebook included."""
@@ -46,13 +49,17 @@ def pdf_rows(pages: Mapping[str, Page]) -> pa.Table:
 
 def pdfs_in(rows: pa.Table) -> Floats:
     return np.hstack(
-        [rows[name].combine_chunks().flatten().to_numpy().reshape(-1, n) for name, n in SIZES.items()]
+        [
+            rows[name].combine_chunks().flatten().to_numpy().reshape(-1, n)
+            for name, n in SIZES.items()
+        ]
     )
 
 
-def vector_rows(ids: Sequence[str], vectors: Sequence[Integers]) -> pa.Table:
-    packed = pa.array([vector.tobytes() for vector in vectors], pa.binary())
-    return pa.table({"id": pa.array(ids, pa.string()), "vector": packed})
+def write_vectors(model: StoredModel, vectors: Mapping[str, Integers]) -> Shard:
+    packed = pa.array([vector.tobytes() for vector in vectors.values()], pa.binary())
+    rows = pa.table({"id": list(vectors), "vector": packed})
+    return write_shard(Store(model.archive).vectors.folder, rows, f"model={model.id}")
 
 
 def vectors_in(rows: pa.Table) -> Integers:

@@ -19,6 +19,9 @@ class Outcome:
     """Whether a failure lay in the surroundings, so that the next ingestion tries again."""
 
 
+BLANK = Outcome("skipped", "the page is blank: no handwriting was found on it.")
+
+
 def page_id(digest: str, page: int) -> str:
     """The SHA-256 of the file's bytes, and the page's number from 1."""
     return f"{digest}-{page}"

@@ -2,13 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import BinaryIO
+from io import BufferedReader
+from typing import BinaryIO, cast
 
 from .arrays import Floats, Grey
 from .ink import Ink, find_ink
 from .pdfs import measure
-
-BLANK = "the page is blank: no handwriting was found on it."
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,10 @@ class Page:
 
 def digest_of(file: BinaryIO) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
 
 
 def read_page(grey: Grey) -> Page | None:
     """None for a blank page."""
     ink = find_ink(grey)
-    return ink and Page(ink, measure(ink.contours), (grey.shape[0], grey.shape[1]))
+    return Page(ink, measure(ink.contours), (grey.shape[0], grey.shape[1])) if ink else None

@@ -47,7 +47,8 @@ def patches(contours: Contours, most: int | None = None) -> Patches:
 
 
 def _tangent_table() -> Floats:
-    dy, dx = np.mgrid[-2 * _TANGENT_LEG : 2 * _TANGENT_LEG + 1, -2 * _TANGENT_LEG : 2 * _TANGENT_LEG + 1]
+    reach = 2 * _TANGENT_LEG
+    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     table: Floats = (np.arctan2(-dy, dx) / (2 * np.pi) % 1 * DIRECTIONS).astype(np.float32)
     return table
 
@@ -67,7 +68,10 @@ def _tangents(
         # Negative indices close the loop.
         for end in range(len(chain)):
             dx, dy = chain[end, 0] - chain[end - reach, 0], chain[end, 1] - chain[end - reach, 1]
-            kept[count, 0], kept[count, 1] = chain[end - _TANGENT_LEG, 0], chain[end - _TANGENT_LEG, 1]
+            kept[count, 0], kept[count, 1] = (
+                chain[end - _TANGENT_LEG, 0],
+                chain[end - _TANGENT_LEG, 1],
+            )
             tangents[count] = table[dy + reach, dx + reach]
             count += 1
     return kept[:count], tangents[:count]

@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from .decode import SUFFIXES
 from .errors import SamehandError

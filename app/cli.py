@@ -1,0 +1,116 @@
+"""The command line: its arguments, and how each run ends."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+
+from . import commands
+from .ingest.errors import SamehandError
+from .printing import printable
+from .query.hits import METRICS
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    # As an exception, a request to end takes the workers with it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code: int | None = options.pop("command")(**options)
+        sys.stdout.flush()
+    except SamehandError as error:
+        return _stop(str(error), 2)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        return _stop(f"{error.filename}: {error.strerror}." if error.filename else str(error), 2)
+    except KeyboardInterrupt:
+        return _stop("interrupted. Nothing is lost: the same command goes on from here.", 130)
+    return code or 0
+
+
+def _stop(message: str, code: int) -> int:
+    print(f"samehand: {printable(message)}", file=sys.stderr)
+    return code
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="samehand", description="Find the pages in an archive that are in the same hand."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, default=argparse.SUPPRESS)
+    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[..., int | None], archive: bool = True) -> argparse.ArgumentParser:
+        made = subcommands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        made.set_defaults(command=run)
+        if archive:
+            made.add_argument("archive", metavar="ARCHIVE", help="the archive's folder")
+        return made
+
+    ingest = command(commands.ingest)
+    ingest.add_argument("sources", metavar="SOURCE", nargs="+", help="a scan, or a folder of them")
+    _add_workers(ingest)
+    ingest.add_argument("--retry-failed", action="store_true", help="read failed files again")
+    ingest.add_argument("--no-refit", dest="refit", action="store_false", help="keep the model")
+
+    search = command(commands.search)
+    search.add_argument("images", metavar="IMAGE", nargs="+", help="several are pooled as one hand")
+    search.add_argument("--page", type=_count, metavar="N", help="use only this page of the file")
+    _add_ranking(search)
+    _add_json(search)
+
+    neighbours = command(commands.neighbours)
+    neighbours.add_argument("--out", metavar="FILE.csv", help="default: standard output")
+    _add_ranking(neighbours)
+
+    status = command(commands.status)
+    status.add_argument(
+        "--list", dest="listed", action="store_true", help="list skipped and failed pages, and why"
+    )
+    _add_json(status)
+
+    _add_workers(command(commands.refit))
+
+    inspect = command(commands.inspect, archive=False)
+    inspect.add_argument("image", metavar="IMAGE")
+    inspect.add_argument("--out", metavar="FILE.png", help="default: IMAGE's name + .inspect.png")
+    inspect.add_argument("--page", type=_count, default=1, metavar="N", help="default: 1")
+
+    command(commands.demo, archive=False)
+    return parser
+
+
+def _add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workers", type=_count, metavar="N", help="default: one a core")
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+
+
+def _add_ranking(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--top", type=_count, default=10, metavar="K", help="hits (default: 10)")
+    parser.add_argument("--metric", choices=METRICS, default="fitted", help="default: fitted")
+    parser.add_argument(
+        "--no-rerank", dest="rerank", action="store_false", help="rank by plain distance"
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        # Importing this for every command would double the time of `--help`.
+        from importlib.metadata import version
+
+        print(f"samehand {version('samehand')}")
+        parser.exit()

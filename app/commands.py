@@ -1,0 +1,130 @@
+"""What each command does. Their docstrings are their help."""
+
+import csv
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from . import printing
+from .archive import Archive
+from .archive import inspect as write_inspection
+from .ingest.errors import SamehandError
+from .query.hits import Metric
+
+_DEMO_HANDS, _DEMO_PAGES = 8, 3
+
+
+def ingest(archive: str, sources: list[str], **options: Any) -> int:
+    """Add scans to an archive, which is made if need be."""
+    with _progress_bar() as progress:
+        report = Archive(archive).ingest(sources, progress=progress, **options)
+    printing.ingested(report, archive)
+    return 1 if report.failed else 0
+
+
+def search(archive: str, images: list[str], as_json: bool, **options: Any) -> None:
+    """List the pages whose hand is nearest to that of a scan."""
+    hits = Archive(archive).search(images, **options)
+    if as_json:
+        print(json.dumps(asdict(hits), indent=2))
+    else:
+        printing.hit_list(hits)
+
+
+def neighbours(archive: str, out: str | None, top: int, metric: Metric, rerank: bool) -> None:
+    """Write every page's hit list as CSV."""
+    hit_lists = Archive(archive).neighbours(top=top, metric=metric, rerank=rerank)
+    with (
+        Path(out).open("w", encoding="utf-8", newline="")
+        if out
+        else nullcontext(sys.stdout) as file
+    ):
+        table = csv.writer(file)
+        table.writerow(
+            [
+                "query",
+                "rank",
+                "match",
+                "distance",
+                "query_id",
+                "match_id",
+                "query_page",
+                "match_page",
+            ]
+        )
+        # Sources are absolute paths, so no spreadsheet takes one for a formula.
+        for hits in hit_lists:
+            (query,) = hits.query
+            table.writerows(
+                [query.source, h.rank, h.source, h.distance, query.id, h.id, query.page, h.page]
+                for h in hits
+            )
+
+
+def status(archive: str, listed: bool, as_json: bool) -> None:
+    """Count the indexed, skipped and failed pages."""
+    opened = Archive(archive)
+    counts, problems = opened.status(), opened.problems() if listed else []
+    if as_json:
+        extra = {"problems": [asdict(problem) for problem in problems]} if listed else {}
+        print(json.dumps(asdict(counts) | extra, indent=2))
+    else:
+        printing.status(counts, problems)
+
+
+def refit(archive: str, workers: int | None) -> None:
+    """Fit the archive's model anew, without waiting until that is due."""
+    opened = Archive(archive)
+    opened.refit(workers=workers)
+    counts = opened.status()
+    print(f"Encoded {printing.count(counts.indexed, 'page')} with model {counts.model}.")
+
+
+def inspect(image: str, out: str | None, page: int) -> None:
+    """Draw what is kept of a scan as handwriting, what is dropped, and the segments."""
+    out = out or f"{Path(image).stem}.inspect.png"
+    write_inspection(image, out, page=page)
+    print(f"Wrote {printing.printable(out)}")
+
+
+def demo() -> None:
+    """Draw pages in synthetic hands, ingest them and search."""
+    from PIL import Image
+
+    from .ingest.synthetic import draw_page
+
+    print(f"Drawing {_DEMO_PAGES} pages in each of {_DEMO_HANDS} synthetic hands.")
+    print("No person wrote them, so they show how samehand works, not how well.")
+    with tempfile.TemporaryDirectory(prefix="samehand-demo-") as scratch:
+        scans, archive, unknown = (
+            Path(scratch, name) for name in ("scans", "archive", "query.png")
+        )
+        scans.mkdir()
+        for hand in range(1, _DEMO_HANDS + 1):
+            for page in range(1, _DEMO_PAGES + 1):
+                Image.fromarray(draw_page(hand, page)).save(scans / f"hand-{hand}-page-{page}.png")
+        Image.fromarray(draw_page(3, 0)).save(unknown)
+        print("\nIngesting them on Ray.", flush=True)
+        if ingest(str(archive), [str(scans)]):
+            raise SamehandError("the demo's pages could not all be ingested.")
+        print("\nSearching with a new page in hand 3.")
+        printing.hit_list(Archive(archive).search(unknown, top=6), scans)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from tqdm import tqdm
+
+    # `disable=None` shows it on a terminal alone.
+    with tqdm(unit=" pages", disable=None, leave=False, smoothing=0.05, desc="Ingesting") as bar:
+
+        def show(done: int, expected: int) -> None:
+            bar.total = expected
+            bar.update(done - bar.n)
+
+        yield show

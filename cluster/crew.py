@@ -1,0 +1,50 @@
+"""The workers of one command: a child process while the job is small, and Ray once it is not."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..ingest.errors import SamehandError
+from .actors import Actors
+from .child import Child
+from .workers import Crash, Job, Workers, run
+
+TRIES = 3
+"""How often a job is started before its crashes are taken to be its own fault."""
+
+
+class Crew:
+    def __init__(self, size: int | None = None) -> None:
+        if size is not None and size < 1:
+            raise SamehandError(f"the number of workers must be 1 or more, not {size}.")
+        self._size = size or _cores()
+        self.workers: Workers = Child()
+
+    def enlarge(self) -> None:
+        """Start Ray. No job may be running."""
+        if isinstance(self.workers, Child):
+            self.workers.close()
+            self.workers = Actors(self._size)
+
+    def map(self, jobs: Iterable[Job]) -> Iterator[Any]:
+        again: deque[Job] = deque()
+        crashed: list[Job] = []
+        for job, result in run(self.workers, jobs, again):
+            if not isinstance(result, Crash):
+                yield result
+                continue
+            crashed.append(job)
+            if crashed.count(job) == TRIES:
+                raise SamehandError(
+                    f"a worker died {TRIES} times in one job, most likely for want of memory. "
+                    "Nothing is lost: run the command again with fewer workers."
+                )
+            again.append(job)
+
+    def close(self) -> None:
+        self.workers.close()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,69 @@
+"""Fitting a model to a sample of pages.
+
+Parts of one page differ in their text, and one page at two sizes differs as two scans of it would.
+Neither is a difference of hand, so each prototype's sum is whitened against both. Nothing is
+learnt from how pages differ from each other, which is why a model serves pages that it never saw.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..ingest.arrays import Floats
+from ..ingest.contours import Contours
+from ..ingest.patches import CELLS, Patches, patches
+from .model import AXES, PROTOTYPES, Model, Vocabulary, flatten
+
+_TRAINING_PATCHES = 60_000
+_SIZE_WEIGHT = 0.55
+_RIDGE = 0.1
+# Few pages give a poor estimate of the scatter, which this many pages' worth of ridge steadies.
+_PRIOR_PAGES = 2.0
+
+
+def fit(pages: Sequence[Contours]) -> Model:
+    vocabulary = _vocabulary(pages)
+    totals = []
+    scatter = np.zeros((PROTOTYPES, AXES, AXES), np.float32)
+    for page in pages:
+        total, strays = _parts(vocabulary, patches(page))
+        totals.append(total)
+        scatter += strays.transpose(1, 2, 0) @ strays.transpose(1, 0, 2)
+    whitening = _whitening(scatter, _RIDGE + _PRIOR_PAGES / len(pages))
+    # Dividing by one more than the pages leaves a lone page with a direction.
+    centre = np.sum([flatten(total, whitening) for total in totals], axis=0) / (len(pages) + 1)
+    return Model(vocabulary, whitening, centre)
+
+
+def _vocabulary(pages: Sequence[Contours]) -> Vocabulary:
+    import faiss
+
+    each = -(-_TRAINING_PATCHES // len(pages))
+    values = np.concatenate([patches(page, each).values for page in pages])
+    mean = values.mean(0)
+    values -= mean
+    variances, axes = np.linalg.eigh(values.T @ values / len(values))
+    axes = axes[:, -AXES:] * (variances[-AXES:].clip(0) + 1e-6) ** -0.25
+    means = faiss.Kmeans(AXES, PROTOTYPES, niter=15, seed=0, min_points_per_centroid=1)
+    means.train(np.resize(values @ axes, (max(len(values), PROTOTYPES), AXES)))
+    return Vocabulary(mean, axes, np.asarray(means.centroids))
+
+
+def _parts(vocabulary: Vocabulary, found: Patches) -> tuple[Floats, Floats]:
+    """A page's sums, and how far those of each quarter and each size stray from their share."""
+    left, upper = (found.places <= np.median(found.places, axis=0)).T
+    groups, shape = (2 * left + upper) * len(CELLS) + found.sizes, (4, len(CELLS), -1, AXES)
+    sums = vocabulary.sums(found.values, groups, 4 * len(CELLS))
+    shares = np.bincount(groups, minlength=len(sums)).astype(np.float32) / len(groups)
+    total = sums.sum(0)
+    strays = (sums - shares[:, None, None] * total).reshape(shape) / len(groups) ** 0.5
+    return total, np.concatenate([strays.sum(1), _SIZE_WEIGHT * strays.sum(0)])
+
+
+def _whitening(scatter: Floats, ridge: float) -> Floats:
+    variances, axes = np.linalg.eigh(scatter)
+    variances /= variances.mean() + 1e-12
+    # The floor keeps a prototype that the sample hardly used from drowning the others.
+    gains = (variances.clip(0) + ridge * variances.mean(1, keepdims=True).clip(0.1)) ** -0.5
+    whitening: Floats = (axes * gains[:, None]) @ axes.transpose(0, 2, 1)
+    return whitening

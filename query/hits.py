@@ -1,0 +1,52 @@
+"""What a search returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args, overload
+
+Metric = Literal["fitted", "chi2"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+
+
+@dataclass(frozen=True, slots=True)
+class PageRecord:
+    id: str
+    source: str
+    page: int
+    """From 1."""
+    too_little_ink: bool
+    """Whether the page holds too little writing for its matches to be relied on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit(PageRecord):
+    rank: int
+    distance: float
+    is_query: bool
+    """Whether this is the very file and page that was searched with."""
+
+
+@dataclass(frozen=True)
+class HitList(Sequence[Hit]):
+    """The hits, nearest first, and what they answer."""
+
+    hits: tuple[Hit, ...]
+    query: tuple[PageRecord, ...]
+    """The pages that were pooled as one hand."""
+    too_little_ink: bool
+    """Whether even all those pages together hold too little writing."""
+    metric: Metric
+    model: str | None
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | Sequence[Hit]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)

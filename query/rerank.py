@@ -1,0 +1,75 @@
+"""Re-ranking a shortlist, in a form that is safe where most writers have one page.
+
+A shortlist's pages share a script, a language and a style, and those drown what tells their hands
+apart. So the directions in which the shortlist varies most are damped first. Then pages that are
+each other's neighbours beyond doubt pool their evidence. The best single match stays first.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ingest.arrays import Integers
+
+Matrix = NDArray[np.float64]
+
+SHORTLIST = 128
+
+SAME_PAGE = 0.7
+"""The cosine above which two scans are taken to show one page."""
+
+_STRONGEST_DIRECTION = 1.2
+# Ranks that hold other writers' pages, for all but prolific writers.
+_STRANGERS = slice(6, 41)
+_LINK_DEVIATIONS = 6.5
+_FEWEST_PAGES = 12
+
+
+def support(query: Integers, shortlist: Integers) -> Matrix:
+    """For each vector of the shortlist, the factor from 1 up by which it is drawn to the query."""
+    vectors = np.vstack([query, shortlist], dtype=np.float32)
+    return support_among(_cosines((vectors @ vectors.T).astype(np.float64)))
+
+
+def support_among(cosines: Matrix) -> Matrix:
+    """The same from the cosines of all pairs, with the query first."""
+    # A page is no evidence for itself: the first of its scans stands for them all.
+    stand_in = (cosines > SAME_PAGE).argmax(1)
+    stand_in = np.minimum(stand_in, np.arange(len(cosines)))
+    while (stand_in[stand_in] != stand_in).any():
+        stand_in = stand_in[stand_in]
+    pages, page_of = np.unique(stand_in, return_inverse=True)
+    if len(pages) < _FEWEST_PAGES:
+        return np.ones(len(cosines) - 1)
+    factors = _support(cosines[np.ix_(pages, pages)])
+    return np.concatenate([[factors.max()], factors])[page_of[1:]]
+
+
+def _support(cosines: Matrix) -> Matrix:
+    alike = _whitened(cosines)
+    links = _links(alike)
+    scores = (_cosines(links @ alike @ links.T)[0] + 0.1 * alike[0])[1:]
+    middle = np.median(scores)
+    deviations = (scores - middle) / (1.4826 * np.median(np.abs(scores - middle)) + 1e-9)
+    deviations[alike[0, 1:].argmax()] = 1.2 * deviations.max()
+    factors: Matrix = 1 + np.maximum(deviations - 2, 0) / 1.5
+    return factors
+
+
+def _whitened(cosines: Matrix) -> Matrix:
+    centred = cosines - cosines.mean(0) - cosines.mean(1)[:, None] + cosines.mean()
+    variances, axes = np.linalg.eigh(centred)
+    return _cosines((axes * variances.clip(0, _STRONGEST_DIRECTION * variances.mean())) @ axes.T)
+
+
+def _links(alike: Matrix) -> Matrix:
+    strangers = -np.sort(-alike, axis=1)[:, _STRANGERS]
+    deviations = (alike - strangers.mean(1)[:, None]) / (strangers.std(1)[:, None] + 1e-9)
+    links: Matrix = (np.minimum(deviations, deviations.T) > _LINK_DEVIATIONS).astype(np.float64)
+    np.fill_diagonal(links, 1)
+    return links
+
+
+def _cosines(products: Matrix) -> Matrix:
+    lengths = np.sqrt(np.diag(products).clip(1e-12))
+    cosines: Matrix = products / lengths / lengths[:, None]
+    return cosines

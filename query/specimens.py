@@ -1,0 +1,54 @@
+"""The handwriting in the files that a user asks about."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..ingest.contours import Contours
+from ..ingest.decode import Scan, open_scan
+from ..ingest.errors import SamehandError, UnreadableScan
+from ..ingest.ink import find_ink
+from ..ingest.outcomes import page_id
+from ..ingest.pages import digest_of
+from ..ingest.sources import source_name
+
+
+@dataclass(frozen=True)
+class Specimen:
+    id: str
+    source: str
+    page: int
+    contours: Contours
+
+
+def specimens(image: str | os.PathLike[str], page: int | None) -> Iterator[Specimen]:
+    """One page of a file, or each that has writing. There is at least one."""
+    source, found = source_name(image), False
+    with opened(image, page) as (digest, scan):
+        for number in range(1, scan.page_count + 1) if page is None else [page]:
+            if ink := find_ink(scan.page(number)):
+                found = True
+                yield Specimen(page_id(digest, number), source, number, ink.contours)
+    if not found:
+        raise SamehandError(f"{source}: the page is blank: there is no handwriting to search with.")
+
+
+@contextmanager
+def opened(image: str | os.PathLike[str], page: int | None) -> Iterator[tuple[str, Scan]]:
+    """The digest and scan of a file that has this page. Errors in reading it name the file."""
+    source = source_name(image)
+    try:
+        with Path(image).open("rb") as file, ExitStack() as stack:
+            digest = digest_of(file)
+            scan = stack.enter_context(open_scan(file))
+            if page is not None and not 1 <= page <= scan.page_count:
+                raise SamehandError(
+                    f"{source} has no page {page}: its pages are 1 to {scan.page_count}."
+                )
+            yield digest, scan
+    except UnreadableScan as error:
+        raise UnreadableScan(f"{source}: {error}") from error
+    except OSError as error:
+        raise SamehandError(f"{source}: the file cannot be read: {error.strerror}.") from error
