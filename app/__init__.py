@@ -1,12 +1,15 @@
 """Find the pages in an archive that were written by the same hand."""
 
 from .archive import Archive, inspect, open
+from .evaluation import evaluate
 from .ingest.errors import SamehandError
+from .query.evaluation import Evaluation
 from .query.hits import Hit, HitList, PageRecord
 from .reports import Ingested, Problem, Status
 
 __all__ = [
     "Archive",
+    "Evaluation",
     "Hit",
     "HitList",
     "Ingested",
@@ -14,6 +17,7 @@ __all__ = [
     "Problem",
     "SamehandError",
     "Status",
+    "evaluate",
     "inspect",
     "open",
 ]

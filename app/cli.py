@@ -81,6 +81,16 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--out", metavar="FILE.png", help="default: IMAGE's name + .inspect.png")
     inspect.add_argument("--page", type=_count, default=1, metavar="N", help="default: 1")
 
+    evaluate = command(commands.evaluate, archive=False)
+    evaluate.add_argument("labels", metavar="LABELS.csv", help="with the columns path and writer")
+    _add_metric(evaluate)
+    _add_json(evaluate)
+    evaluate.add_argument("--html", metavar="FILE.html", help="write a report with plots")
+    evaluate.add_argument(
+        "--experiments", action="store_true", help="also score Bulacu's features and combinations"
+    )
+    _add_workers(evaluate)
+
     command(commands.demo, archive=False)
     return parser
 
@@ -95,6 +105,10 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
 
 def _add_ranking(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--top", type=_count, default=10, metavar="K", help="hits (default: 10)")
+    _add_metric(parser)
+
+
+def _add_metric(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", choices=METRICS, default="fitted", help="default: fitted")
     parser.add_argument(
         "--no-rerank", dest="rerank", action="store_false", help="rank by plain distance"

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import printing
+from . import evaluation, printing
 from .archive import Archive
 from .archive import inspect as write_inspection
 from .ingest.errors import SamehandError
@@ -90,6 +90,16 @@ def inspect(image: str, out: str | None, page: int) -> None:
     out = out or f"{Path(image).stem}.inspect.png"
     write_inspection(image, out, page=page)
     print(f"Wrote {printing.printable(out)}")
+
+
+def evaluate(labels: str, as_json: bool, **options: Any) -> int:
+    """Measure how well hands are found, on pages whose writers you know."""
+    from .evaluation_text import show
+
+    with _progress_bar() as progress:
+        result = evaluation.evaluate(labels, progress=progress, **options)
+    print(json.dumps(asdict(result), indent=2) if as_json else show(result))
+    return 1 if any(page.result == "failed" for page in result.unread) else 0
 
 
 def demo() -> None:
