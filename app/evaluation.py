@@ -9,7 +9,6 @@ from .archive import Archive, PathLike
 from .ingest.errors import SamehandError
 from .query.evaluation import Evaluation, LabelledPage, Unread
 from .query.hits import METRICS, Metric
-from .reports import Problem
 
 MOST_PAGES = 10_000
 MOST_PAGES_IN_EXPERIMENTS = 5_000
@@ -35,6 +34,7 @@ def evaluate(
     from .ingest.sources import source_name
     from .query.labels import read_labels
     from .query.leave_one_out import leave_one_out
+    from .query.scores import Cohort
     from .query.stored import StoredPages
 
     if metric not in METRICS:
@@ -45,31 +45,26 @@ def evaluate(
     with tempfile.TemporaryDirectory(prefix="samehand-evaluate-") as folder:
         archive = Archive(folder)
         archive.ingest(known.files, workers=workers, progress=progress)
-        status, problems = archive.status(), archive.problems()
-        hit_lists = (
-            archive.neighbours(top=status.indexed, metric=metric, rerank=rerank)
-            if status.indexed
-            else ()
-        )
-        ranked = leave_one_out(known.pages, hit_lists)
-        unread = _unread(ranked.unread(), problems)
-        if len({page.writer for page in ranked.read()}) < 2:
+        status, indexed = archive.status(), _indexed(archive)
+        read = [page for page in known.pages if page.id in indexed]
+        unread = _unread([page for page in known.pages if page.id not in indexed], archive)
+        if len({page.writer for page in read}) < 2:
             first = unread[0]
             raise SamehandError(
                 f"{labels}: {len(unread):,} of its {len(known.pages):,} pages are blank or cannot "
-                f"be read, which leaves no two writers to tell apart. The first is "
+                "be read, which leaves no two writers to tell apart. The first is "
                 f"{first.page.source}, page {first.page.page}: {first.reason}"
             )
+        cohort = Cohort(
+            [page.writer for page in known.pages], [page.id in indexed for page in known.pages]
+        )
+        hit_lists = archive.neighbours(top=status.indexed, metric=metric, rerank=rerank)
+        retrieval, verification, misses = leave_one_out(read, cohort, hit_lists)
         stored, trials = StoredPages(archive.folder), None
-        retrieval, verification, misses = ranked.retrieval(), ranked.verification(), ranked.misses
-        cohort = ranked.cohort
-        # Its distances would double the memory that the experiments take.
-        ids = [page.id for page in ranked.read()]
-        del ranked
         if experiments:
             from .query.experiments import run_experiments
 
-            trials = run_experiments(stored, ids, cohort)
+            trials = run_experiments(stored, [page.id for page in read], cohort)
         result = Evaluation(
             labels=source_name(labels),
             metric=metric,
@@ -101,15 +96,21 @@ def _check_report(html: Path) -> None:
         raise SamehandError(f"{html}: its folder does not exist or cannot be written to.")
 
 
-def _unread(pages: list[LabelledPage], problems: list[Problem]) -> tuple[Unread, ...]:
-    causes = {(problem.source, problem.page): problem for problem in problems}
+def _indexed(archive: Archive) -> set[str]:
+    """The ids of its pages, all of which are in any one whole hit list."""
+    if not (pages := archive.status().indexed):
+        return set()
+    hits = next(archive.neighbours(top=pages, metric="chi2"))
+    return {page.id for page in (*hits.query, *hits)}
+
+
+def _unread(pages: list[LabelledPage], archive: Archive) -> tuple[Unread, ...]:
+    causes = {(problem.source, problem.page): problem for problem in archive.problems()}
     found = []
     for page in sorted(pages, key=lambda page: (page.source, page.page)):
         # A file that cannot be opened is on record as its page 1.
-        cause = causes.get((page.source, page.page)) or causes.get((page.source, 1))
-        found.append(
-            Unread(page, cause.result, cause.reason)
-            if cause
-            else Unread(page, "failed", _PASSED_OVER)
-        )
+        if cause := causes.get((page.source, page.page)) or causes.get((page.source, 1)):
+            found.append(Unread(page, cause.result, cause.reason))
+        else:
+            found.append(Unread(page, "failed", _PASSED_OVER))
     return tuple(found)

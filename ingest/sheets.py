@@ -1,0 +1,238 @@
+"""CSV files whose rows name pages, read as people and spreadsheets save them."""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from .errors import SamehandError
+
+MAX_BYTES = 256 * 2**20
+TITLE_ROWS = 100
+"""The most rows that may stand above the header."""
+
+_SEPARATORS = ",;\t|"
+_URL = re.compile(r"(s3|https?)://", re.IGNORECASE)
+# A column with gaps in it is often saved as decimals.
+_PAGE = re.compile(r"(\d{1,9})([.,]0+)?")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    sheet: str
+    line: int
+    written: str
+    """The `path` cell."""
+    path: str
+    """The absolute path that it means, where there may be no file. A URL stays as it is."""
+    page: int | None
+    cells: dict[str, str]
+    """The other named columns, as text. Required ones go by the caller's names."""
+
+    @property
+    def is_url(self) -> bool:
+        return bool(_URL.match(self.path))
+
+    def error(self, message: str) -> SamehandError:
+        return _error(self.sheet, self.line, message)
+
+    def page_among(self, pages: int) -> int:
+        """The page that this row means, in a file that has so many."""
+        if self.page is None and pages > 1:
+            raise self.error(
+                f"{self.written!r} has {pages:,} pages. Say which is meant in a column named "
+                "page, with a row for each."
+            )
+        if self.page is not None and self.page > pages:
+            raise self.error(
+                f"{self.written!r} has no page {self.page}: its last is {pages}. The column "
+                "named page counts within one file, from 1. Rename it if it means something else."
+            )
+        return self.page or 1
+
+
+def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows under a header that has `path` and the `required` columns, named in lower case.
+
+    A row must have a value in each of those. The column `page` is optional.
+    """
+    sheet, required = os.fspath(file), ["path", *required]
+    text = io.StringIO(_text(sheet), newline="")
+    separator, above, header = _find_header(sheet, text, required)
+    names = [
+        plain_spelling(name) if plain_spelling(name) in (*required, "page") else _tidy(name)
+        for name in header
+    ]
+    keys = list(map(plain_spelling, header))
+    seen = set()
+    for key in filter(None, keys):
+        if key in seen:
+            raise _error(sheet, above, f"two columns are named {key!r}. Rename or remove one.")
+        seen.add(key)
+    folder = _Folder(Path(sheet).absolute().parent)
+    for line, values in _records(sheet, text, separator, above):
+        if not any(values) or (
+            plain_spelling(values[0]) == keys[0] and list(map(plain_spelling, values)) == keys
+        ):
+            continue
+        if extra := next(filter(None, values[len(names) :]), None):
+            raise _error(
+                sheet,
+                line,
+                f"{extra!r} stands beyond the last column. Give its column a name, or, if it is "
+                f"part of a value that holds {separator!r}, put that value in double quotes.",
+            )
+        cells = dict.fromkeys(names, "") | dict(zip(names, values, strict=False))
+        cells.pop("", None)
+        if empty := next((name for name in required if not cells[name]), None):
+            first = next(filter(None, values))
+            raise _error(
+                sheet, line, f"the row with {first!r} has no {empty}. Fill it in or remove the row."
+            )
+        written, page = cells.pop("path"), _page(sheet, line, cells.pop("page", ""))
+        path, *rivals = [written] if _URL.match(written) else folder.find(written)
+        if rivals:
+            raise _error(
+                sheet,
+                line,
+                f"{written!r} could mean {path} or {rivals[0]}. Write the name exactly, with its "
+                "extension.",
+            )
+        yield Row(sheet, line, written, path, page, {k: _tidy(v) for k, v in cells.items()})
+
+
+def _text(sheet: str) -> str:
+    try:
+        with Path(sheet).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise SamehandError(f"{sheet} is larger than {MAX_BYTES >> 20} MB. Split it.")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise SamehandError(f"{sheet}: the file cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise _error(
+            sheet, line, 'this is not UTF-8 text. In the spreadsheet, save it as "CSV UTF-8".'
+        ) from error
+
+
+def _find_header(sheet: str, text: io.StringIO, required: list[str]) -> tuple[str, int, list[str]]:
+    """The separator, last line and cells of the first row that has the required names.
+
+    `text` is left just after it.
+    """
+    headers, nearest = [], list[str]()
+    for separator in _SEPARATORS:
+        text.seek(0)
+        rows = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        # With the wrong separator, quotes can seem to open a cell that never ends.
+        with suppress(csv.Error):
+            for row in islice(rows, TITLE_ROWS + 1):
+                if set(required) <= set(map(plain_spelling, row)):
+                    headers.append((rows.line_num, -len(row), separator, text.tell(), row))
+                    break
+                nearest = max(nearest, row, key=lambda cells: _likeness(cells, required))
+    if not headers:
+        found = ", ".join(repr(cell[:40]) for cell in nearest[:8])
+        raise SamehandError(
+            f"{sheet} needs a header row that names the columns {' and '.join(required)}"
+            + (f", but the nearest to one has {found}." if found else ", but it is empty.")
+        )
+    line, _, separator, end, row = min(headers, key=lambda header: header[:2])
+    text.seek(end)
+    return separator, line, row
+
+
+def _likeness(cells: list[str], required: list[str]) -> tuple[int, int]:
+    return len(set(required).intersection(map(plain_spelling, cells))), sum(map(bool, cells))
+
+
+def _records(
+    sheet: str, text: io.StringIO, separator: str, above: int
+) -> Iterator[tuple[int, list[str]]]:
+    # Without `strict`, a quote that is never closed would swallow the rows after it.
+    rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    line = above + 1
+    try:
+        for row in rows:
+            yield line, [cell.strip() for cell in row]
+            line = above + rows.line_num + 1
+    except csv.Error as error:
+        raise _error(
+            sheet,
+            line,
+            f"the row cannot be read ({error}). A value that starts with a double quote must end "
+            "with one, and any inside it must be doubled.",
+        ) from error
+
+
+def _page(sheet: str, line: int, cell: str) -> int | None:
+    if not cell:
+        return None
+    if (number := _PAGE.fullmatch(cell)) and int(number[1]):
+        return int(number[1])
+    raise _error(
+        sheet,
+        line,
+        f"the page {cell!r} is not a whole number from 1 up. Give the page's place in its file, "
+        "one page a row, or rename the column if it means something else.",
+    )
+
+
+class _Folder:
+    """Finds files by the names that people give them.
+
+    Windows and macOS ignore letter case, compose accents differently and hide extensions, so a
+    name that is not exact is matched without those.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+
+    def find(self, written: str) -> list[str]:
+        """All that the path could mean, or else the place where it should have been."""
+        path = Path(written.replace("\\", "/"))
+        for exact in (self._root / written, self._root / path):
+            if os.path.lexists(exact):
+                return [os.path.normpath(exact)]
+        found = [self._root]
+        for place, part in enumerate(path.parts, 1):
+            last = place == len(path.parts)
+            found = [match for folder in found for match in self._within(folder, part, last)]
+        return [os.path.normpath(match) for match in found or [self._root / path]]
+
+    def _within(self, folder: Path, name: str, last: bool) -> list[Path]:
+        if os.path.lexists(folder / name):
+            return [folder / name]
+        if folder not in self._listings:
+            self._listings[folder] = listing = defaultdict(list)
+            with suppress(OSError):
+                for entry in sorted(folder.iterdir()):
+                    listing[plain_spelling(entry.name)].append(entry.name)
+                    listing[plain_spelling(entry.stem) + "/"].append(entry.name)
+        listing, key = self._listings[folder], plain_spelling(name)
+        names = listing.get(key) or (listing.get(key + "/", []) if last else [])
+        return [folder / name for name in names]
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).strip()
+
+
+def plain_spelling(name: str) -> str:
+    """What is left of a name without its letter case, spacing and invisible marks."""
+    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
+
+
+def _error(sheet: str, line: int, message: str) -> SamehandError:
+    return SamehandError(f"{sheet}, line {line}: {message}")
