@@ -14,7 +14,7 @@ MOST_PAGES = 10_000
 MOST_PAGES_IN_EXPERIMENTS = 5_000
 """Every pair of pages is scored, so time and memory grow with the square of their number."""
 
-_PASSED_OVER = "the file's name does not end as a scan's does. Give it its format's extension."
+_CHANGED = "the file changed during the evaluation. Run it again."
 
 
 def evaluate(
@@ -112,5 +112,5 @@ def _unread(pages: list[LabelledPage], archive: Archive) -> tuple[Unread, ...]:
         if cause := causes.get((page.source, page.page)) or causes.get((page.source, 1)):
             found.append(Unread(page, cause.result, cause.reason))
         else:
-            found.append(Unread(page, "failed", _PASSED_OVER))
+            found.append(Unread(page, "failed", _CHANGED))
     return tuple(found)

@@ -26,12 +26,19 @@ class Table:
     """Headings that share out the columns of numbers evenly."""
     note: str = ""
 
+    def best(self, column: int) -> str:
+        return (min if self.header[column] == "EER" else max)(
+            (row[column] for row in self.rows), key=float
+        )
+
+
+def size(result: Evaluation) -> str:
+    return f"{count(result.pages, 'page')} by {count(result.writers, 'writer')}."
+
 
 def scope(result: Evaluation) -> str:
-    return (
-        f"{count(result.pages, 'page')} by {count(result.writers, 'writer')}. Metric "
-        f"{result.metric}, {'with' if result.rerank else 'without'} re-ranking."
-    )
+    reranking = "with" if result.rerank else "without"
+    return f"{size(result)} Metric {result.metric}, {reranking} re-ranking."
 
 
 def remarks(result: Evaluation) -> list[str]:
@@ -109,7 +116,7 @@ def page_name(page: LabelledPage, result: Evaluation) -> str:
 
 def _trials(title: str, trials: Sequence[Trial], note: str) -> Table:
     rows: dict[str, list[str]] = defaultdict(list)
-    groups = {}
+    groups: dict[str, None] = {}
     for trial in trials:
         groups[", ".join(filter(None, [DISTANCES[trial.distance], trial.average]))] = None
         rows[trial.features] += (f"{n:.1f}" for n in (trial.top1, trial.top10, trial.eer))

@@ -25,8 +25,10 @@ def roc(pairs: Verification) -> bytes:
     axes.plot(accepts, [100 - point.false_rejects for point in pairs.roc], color=_COLOURS[0])
     left = max(least, 0.001)
     eer = max(pairs.eer, left), 100 - pairs.eer
-    axes.plot(*eer, "o", color=_COLOURS[1], clip_on=False, label=f"EER {pairs.eer:.2f}%")
-    axes.legend(frameon=False, loc="lower right")
+    axes.plot(*eer, "o", color=_COLOURS[1], clip_on=False)
+    axes.annotate(
+        f"EER {pairs.eer:.2f}%", eer, (6, -14), textcoords="offset points", color=_COLOURS[1]
+    )
     axes.set(xscale="log", xlim=(left, 100))
     _plain_ticks(axes)
     shown = (100 - p.false_rejects for p, x in zip(pairs.roc, accepts, strict=True) if x >= left)

@@ -5,11 +5,11 @@ import io
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from .errors import SamehandError
@@ -21,8 +21,8 @@ TITLE_ROWS = 100
 _SEPARATORS = ",;\t|"
 _URL = re.compile(r"(s3|https?)://", re.IGNORECASE)
 # A column with gaps in it is often saved as decimals.
-_PAGE = re.compile(r"(\d{1,9})([.,]0+)?")
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_PAGE = re.compile(r"(\d{1,9})([.,]0+)?(E\+0+)?")
+_INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Row:
     """The absolute path that it means, where there may be no file. A URL stays as it is."""
     page: int | None
     cells: dict[str, str]
-    """The other named columns, as text. Required ones go by the caller's names."""
+    """The other named columns. Required ones hold names, so their spacing is evened out."""
 
     @property
     def is_url(self) -> bool:
@@ -67,20 +67,21 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
     sheet, required = os.fspath(file), ["path", *required]
     text = io.StringIO(_text(sheet), newline="")
     separator, above, header = _find_header(sheet, text, required)
-    names = [
-        plain_spelling(name) if plain_spelling(name) in (*required, "page") else _tidy(name)
-        for name in header
-    ]
     keys = list(map(plain_spelling, header))
-    seen = set()
-    for key in filter(None, keys):
-        if key in seen:
+    while not keys[-1]:
+        keys.pop()
+    for key, columns in Counter(filter(None, keys)).items():
+        if columns > 1:
             raise _error(sheet, above, f"two columns are named {key!r}. Rename or remove one.")
-        seen.add(key)
+    names = [
+        key if key in (*required, "page") else _as_seen(name)
+        for key, name in zip(keys, header, strict=False)
+    ]
     folder = _Folder(Path(sheet).absolute().parent)
     for line, values in _records(sheet, text, separator, above):
-        if not any(values) or (
-            plain_spelling(values[0]) == keys[0] and list(map(plain_spelling, values)) == keys
+        # Sheets that were pasted together repeat their header.
+        if not any(values) or all(
+            plain_spelling(v) == k for k, v in zip_longest(keys, values, fillvalue="")
         ):
             continue
         if extra := next(filter(None, values[len(names) :]), None):
@@ -92,6 +93,7 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
             )
         cells = dict.fromkeys(names, "") | dict(zip(names, values, strict=False))
         cells.pop("", None)
+        cells |= {name: _as_seen(cells[name]) for name in required[1:]}
         if empty := next((name for name in required if not cells[name]), None):
             first = next(filter(None, values))
             raise _error(
@@ -106,7 +108,7 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
                 f"{written!r} could mean {path} or {rivals[0]}. Write the name exactly, with its "
                 "extension.",
             )
-        yield Row(sheet, line, written, path, page, {k: _tidy(v) for k, v in cells.items()})
+        yield Row(sheet, line, written, path, page, cells)
 
 
 def _text(sheet: str) -> str:
@@ -201,6 +203,8 @@ class _Folder:
 
     def find(self, written: str) -> list[str]:
         """All that the path could mean, or else the place where it should have been."""
+        # Names on disk are UTF-8 even where the locale is not.
+        written = os.fsdecode(written.encode())
         path = Path(written.replace("\\", "/"))
         for exact in (self._root / written, self._root / path):
             if os.path.lexists(exact):
@@ -215,7 +219,8 @@ class _Folder:
         if os.path.lexists(folder / name):
             return [folder / name]
         if folder not in self._listings:
-            self._listings[folder] = listing = defaultdict(list)
+            listing: dict[str, list[str]] = defaultdict(list)
+            self._listings[folder] = listing
             with suppress(OSError):
                 for entry in sorted(folder.iterdir()):
                     listing[plain_spelling(entry.name)].append(entry.name)
@@ -225,13 +230,14 @@ class _Folder:
         return [folder / name for name in names]
 
 
-def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).strip()
-
-
 def plain_spelling(name: str) -> str:
     """What is left of a name without its letter case, spacing and invisible marks."""
-    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
+    return _as_seen(name).casefold()
+
+
+def _as_seen(name: str) -> str:
+    """Names that look the same come out the same."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).split())
 
 
 def _error(sheet: str, line: int, message: str) -> SamehandError:

@@ -37,7 +37,7 @@ _CURVES: dict[Distance, list[str]] = {"chi2": ["f2", "f4"], "l1": ["f2 & f4 & f5
 def run_experiments(stored: StoredPages, ids: Sequence[str], cohort: Cohort) -> Experiments:
     """`ids` are the pages of the cohort that were read."""
     pdfs, emissions = stored.pdfs(ids), fitted_emissions(stored, ids)
-    features, combinations, by_samples, by_writers = [], [], [], []
+    features, combinations, by_samples, by_writers = [], list[Trial](), [], []
     for distance in get_args(Distance):
         apart = {}
         for name, cells in CELLS.items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..ingest.errors import SamehandError
 from ..ingest.outcomes import page_id
 from ..ingest.sheets import Row, plain_spelling, read_sheet
-from ..ingest.sources import source_name
+from ..ingest.sources import list_scans, source_name
 from .evaluation import LabelledPage
 from .specimens import opened
 
@@ -76,7 +76,7 @@ def _rows(sheet: str | os.PathLike[str], most_pages: int) -> list[Row]:
         if first.cells["writer"] != writer:
             raise row.error(
                 f"the writer {writer!r} differs from {first.cells['writer']!r} on line "
-                f"{first.line} only in letter case or spacing. Spell one writer one way, and give "
+                f"{first.line} only in letter case. Spell one writer one way, and give "
                 "two writers distinct names."
             )
         rows.append(row)
@@ -90,6 +90,12 @@ def _rows(sheet: str | os.PathLike[str], most_pages: int) -> list[Row]:
                 "path from the folder that holds the labels."
             )
             + (f" Further rows that name no file: {others:,}." if others else "")
+        )
+    scans = {file.path for file in list_scans(row.path for row in rows).files}
+    if other := next((row for row in rows if row.path not in scans), None):
+        raise other.error(
+            f"{other.written!r} is not named as a scan is. Give the file its format's extension, "
+            "such as .tif or .pdf, or remove the row."
         )
     return rows
 

@@ -149,4 +149,4 @@ def _spread(distances: Floats) -> Floats:
     if len(distances) <= 2 * _ROC_STEPS:
         return distances
     places = np.geomspace(1, len(distances), _ROC_STEPS).astype(np.int64)
-    return distances[np.concatenate([places - 1, -places])]
+    return np.concatenate([distances[places - 1], distances[-places]])

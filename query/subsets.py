@@ -63,9 +63,9 @@ class Subsets:
 
 
 def sampled_writers(cohort: Cohort) -> tuple[int, Chosen]:
-    """The most samples that half of the writers with several can give, and all who can."""
+    """The most samples that a quarter of the writers with several can give, and all who can."""
     several = np.sort(cohort.pages_by[cohort.pages_by > 1])
-    most = min(int(several[(len(several) - 1) // 2]), MOST_SAMPLES)
+    most = min(int(several[3 * (len(several) - 1) // 4]), MOST_SAMPLES)
     return most, cohort.pages_by >= most
 
 
