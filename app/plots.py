@@ -20,7 +20,7 @@ _RULES = "#e2dfd8"
 def roc(pairs: Verification) -> bytes:
     axes = _axes("Other writers' pairs accepted (%)", "Same-writer pairs accepted (%)")
     # A logarithmic axis has no zero, so it starts at half a pair.
-    least = 50 / pairs.other_writer_pairs
+    least = min(50 / pairs.other_writer_pairs, 1)
     accepts = [max(point.false_accepts, least) for point in pairs.roc]
     axes.plot(accepts, [100 - point.false_rejects for point in pairs.roc], color=_COLOURS[0])
     left = max(least, 0.001)
@@ -48,12 +48,9 @@ def curves(lines: Sequence[Curve], sizes: str, logarithmic: bool) -> bytes:
     for line, colour, marker in zip(lines, _COLOURS, _MARKERS, strict=True):
         axes.plot(line.sizes, line.top1, color=colour, marker=marker, label=curve_name(line))
     axes.legend(frameon=False, ncols=3, loc=(-0.1, 1.02), fontsize=9, columnspacing=1)
-    ticks = lines[0].sizes
     if logarithmic:
         axes.set_xscale("log")
-        # The whole set can be too close to the round number before it for both to be written.
-        ticks = (*(size for size in ticks if size < ticks[-1] / 1.5), ticks[-1])
-    axes.set_xticks(ticks)
+    axes.set_xticks(lines[0].sizes)
     _plain_ticks(axes)
     return _svg(axes, min(min(line.top1) for line in lines))
 
@@ -76,7 +73,7 @@ def _svg(axes: Axes, lowest: float) -> bytes:
     # A narrower range would make a cliff of one query.
     span = max(100 - lowest, 5)
     axes.set_ylim(max(100 - 1.1 * span, -3), 100 + 0.04 * span)
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     picture = io.BytesIO()
     # With no date and no random names in it, the same scores give the same file.
     with rc_context({"svg.hashsalt": "samehand"}):

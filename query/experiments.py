@@ -80,7 +80,7 @@ def distances(pdfs: Floats, distance: Distance) -> Floats:
 
 
 def fuse(apart: Mapping[str, Floats], combination: str, average: Average) -> Floats:
-    """The mean of the features' distances. Weights are those of the `chi2` metric, never tuned."""
+    """The mean of the features' distances. The weights are the `chi2` metric's, for any set."""
     shares = dict(_shares(combination, average))
     fused = np.zeros_like(next(iter(apart.values())))
     for name, share in shares.items():

@@ -38,7 +38,8 @@ class Subsets:
         """So many of the writers, each with all their pages."""
         everyone = len(self._cohort.pages_by)
         steps = (step * 10**power for power in range(5) for step in (1, 2, 5))
-        sizes = [*(size for size in steps if 2 <= size < everyone), everyone]
+        # A round number just short of the whole set would repeat its point.
+        sizes = [*(size for size in steps if 2 <= size < everyone / 1.4), everyone]
         scores = {size: self._top1(self._draw_writers(size)) for size in sizes}
         return {size: score for size, score in scores.items() if not math.isnan(score)}
 
