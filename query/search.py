@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from ..index.catalogue import Catalogue, columns
 from ..index.store import Store
@@ -32,6 +34,8 @@ class Searcher:
         self._row_of = {page.id: row for row, page in enumerate(self._pages)}
         self._metric = metric
         self._space: Space = (Fitted if metric == "fitted" else Chi2)(store, list(self._row_of))
+        # The matrices are small. On a busy machine, threads made them twenty times slower.
+        self._one_thread = partial(ThreadpoolController().limit, limits=1)
 
     def search(self, specimens: Iterable[Specimen], top: int, rerank: bool) -> HitList:
         """Pool the specimens as one hand, each by its amount of ink."""
@@ -46,7 +50,8 @@ class Searcher:
             mean = np.average([described[page] for page in ids], 0, [amounts[page] for page in ids])
             query = self._space.from_mean(mean.astype(np.float32))
         own = [self._row_of[page] for page in pages if page in self._row_of]
-        (ranking,) = self._space.rank(query[None], [own], top, rerank)
+        with self._one_thread():
+            (ranking,) = self._space.rank(query[None], [own], top, rerank)
         return HitList(
             self._hits(own, ranking)[:top],
             tuple(pages.values()),
@@ -60,7 +65,10 @@ class Searcher:
         order = sorted(range(len(self._pages)), key=lambda row: astuple(self._pages[row])[1:3])
         for start in range(0, len(order), _QUERIES_AT_ONCE):
             rows = order[start : start + _QUERIES_AT_ONCE]
-            rankings = self._space.rank(self._space.rows[rows], [[r] for r in rows], top, rerank)
+            with self._one_thread():
+                rankings = self._space.rank(
+                    self._space.rows[rows], [[r] for r in rows], top, rerank
+                )
             for row, ranking in zip(rows, rankings, strict=True):
                 page, hits = self._pages[row], self._hits([], ranking)
                 yield HitList(hits, (page,), page.too_little_ink, self._metric, self._space.model)
@@ -69,7 +77,8 @@ class Searcher:
         """An archived page keeps its stored form, which another machine might round otherwise."""
         if specimen.id in self._row_of:
             return np.asarray(self._space.rows[self._row_of[specimen.id]])
-        return self._space.describe(specimen.contours)
+        with self._one_thread():
+            return self._space.describe(specimen.contours)
 
     def _hits(self, own: Sequence[int], ranking: Ranking) -> tuple[Hit, ...]:
         rows, distances = [*own, *ranking[0].tolist()], [0.0] * len(own) + ranking[1].tolist()
