@@ -13,6 +13,7 @@ Grey = NDArray[np.uint8]
 Mask = NDArray[np.uint8]
 """1 where there is ink and 0 elsewhere."""
 
+Flags = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Integers = NDArray[np.integer[Any]]
 
@@ -27,3 +28,11 @@ def kernel(function: _Function) -> _Function:
     """
     options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
     return cast(_Function, cast(Any, numba).njit(**options)(function))
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    """0 where nothing has any weight."""
+    values, weights = values[weights > 0], weights[weights > 0]
+    if not len(values):
+        return 0.0
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -3,13 +3,18 @@
 import cv2
 import numpy as np
 
-from .arrays import Grey, Mask
+from .arrays import Grey, kernel
 
-MIN_CONTRAST = 18
+MIN_CONTRAST = 16
 """Marks that are darker than their paper by less than this, out of 255, are never ink."""
 
+CREST = 128
+"""The relief along the middle of a broad stroke."""
+
 _GRAIN_MARGIN = 5.0
-_FAINTEST_STROKE = 0.3
+_PAPER_STEP = 6
+_SHARPENING = 1.5
+_STROKE_REACH = 9
 
 
 def is_negative(grey: Grey) -> bool:
@@ -20,41 +25,65 @@ def is_negative(grey: Grey) -> bool:
     return float(np.sum(relief * np.abs(relief))) > 0
 
 
-def darkness(grey: Grey, widest_stroke: float) -> Grey:
-    """How much darker each pixel is than the paper around it, from 0 to 255.
+def darken(grey: Grey) -> None:
+    """Turn grey levels, in place, into how much darker than its paper each pixel is, up to 255.
 
-    Anything broader than `widest_stroke` counts as paper, which is how borders, shadows and
-    stains vanish.
+    Anything over 30 pixels broad counts as paper, which is how borders, shadows and stains vanish.
     """
-    step = max(1, round(widest_stroke / 5))
-    paper = cv2.dilate(np.ascontiguousarray(grey[::step, ::step]), _square(5))
+    paper = cv2.dilate(np.ascontiguousarray(grey[::_PAPER_STEP, ::_PAPER_STEP]), _square(5))
     # Eroding further than the dilation keeps the rim of a dark border from looking like a stroke.
     paper = cv2.blur(cv2.erode(paper, _square(9)), (3, 3))
-    dimmest = max(float(np.percentile(paper[::4, ::4], 90)) / 2, 1)
-    paper = cv2.resize(paper, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    return np.asarray(cv2.divide(cv2.subtract(paper, grey), cv2.max(paper, dimmest), scale=255))
+    # Against a dark backdrop, a little noise would be a large share of the light.
+    dimmest = max(float(np.percentile(paper[::8, ::8], 90)) / 2, 32)
+    rows = np.asarray(cv2.resize(paper, (grey.shape[1], len(paper))))
+    _darken(grey, rows, np.float32(dimmest))
 
 
-def grain(dark: Grey) -> tuple[float, float]:
-    """The darkness of bare paper, and the level that its noise stays under."""
-    counts = np.bincount(dark[::5, ::5].ravel(), minlength=256)
+def grain(dark: Grey) -> tuple[int, int]:
+    """The darkness of bare paper, and how far above that its noise reaches."""
+    counts = np.bincount(dark[::11, ::11].ravel(), minlength=256)
     # Flat areas of zero are a scanner's backdrop or a border, and would hide the paper's noise.
     counts[0] //= 4 if counts[0] < counts[1:MIN_CONTRAST].sum() * 4 else 1
     lower, middle = np.searchsorted(np.cumsum(counts), counts.sum() * np.array([0.16, 0.5]))
-    middle = min(middle, 64)
-    return float(middle), float(middle + max(_GRAIN_MARGIN * (middle - lower), MIN_CONTRAST))
+    return int(middle), int(max(_GRAIN_MARGIN * (middle - lower), MIN_CONTRAST))
 
 
-def strokes(dark: Grey, peaks: Grey, paper: float, floor: float) -> Mask:
-    """Cut each stroke at half its own height, so that blur and faint ink keep its width."""
-    cut = np.maximum((np.arange(256) + paper) / 2, floor).clip(0, 254).astype(np.uint8)
-    return np.greater(dark, cv2.LUT(peaks, cut)).view(np.uint8)
+def relief_of(dark: Grey, paper: int, floor: float) -> Grey:
+    """Each pixel's darkness as a share of its stroke's, so that faint and dark ink look alike.
+
+    It is 0 where the darkness is within `floor` of the paper's. Sharpening undoes some of a
+    scanner's blur, and parts strokes that lie close together.
+    """
+    relief = np.asarray(cv2.blur(dark, (5, 5)))
+    peaks = np.asarray(cv2.dilate(dark, _square(_STROKE_REACH)))
+    _relieve(dark, peaks, relief, np.float32(paper), np.float32(floor))
+    return relief
 
 
-def peaks_of(dark: Grey) -> Grey:
-    """The darkest level within reach of each pixel: the middle of the stroke that it lies on."""
-    return np.asarray(cv2.dilate(dark, _square(7)))
-
-
-def _square(side: int) -> Mask:
+def _square(side: int) -> Grey:
     return np.ones((side, side), np.uint8)
+
+
+@kernel
+def _darken(grey: Grey, paper_rows: Grey, dimmest: np.float32) -> None:
+    for y in range(len(grey)):
+        row, above = grey[y], paper_rows[y // _PAPER_STEP]
+        below = paper_rows[min(y // _PAPER_STEP + 1, len(paper_rows) - 1)]
+        share = np.float32(y % _PAPER_STEP / _PAPER_STEP)
+        for x in range(len(row)):
+            paper = np.float32(above[x]) + share * (np.float32(below[x]) - np.float32(above[x]))
+            lack = np.maximum(paper - np.float32(row[x]), np.float32(0))
+            row[x] = np.int32(np.float32(255) * lack / np.maximum(paper, dimmest))
+
+
+@kernel
+def _relieve(dark: Grey, peaks: Grey, around: Grey, paper: np.float32, floor: np.float32) -> None:
+    """Overwrites `around`, the mean darkness about each pixel."""
+    for y in range(len(dark)):
+        row, peak, out = dark[y], peaks[y], around[y]
+        for x in range(len(row)):
+            here = np.float32(row[x])
+            sharp = here - paper + np.float32(_SHARPENING) * (here - np.float32(out[x]))
+            share = np.float32(CREST) * sharp / np.maximum(np.float32(peak[x]) - paper, floor)
+            share = np.minimum(np.maximum(share, np.float32(0)), np.float32(255))
+            out[x] = np.int32(share if here - paper > floor else np.float32(0))

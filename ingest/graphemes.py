@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Integers, Mask, kernel
 from .contours import Contours
+from .runs import components
 from .texture import InkRuns, ink_runs, normalised
 
 SIDE = 30
@@ -72,7 +73,8 @@ def _pieces(contours: Contours, columns: InkRuns) -> Integers:
     stroke_width = np.searchsorted(np.bincount(heights).cumsum(), len(heights) / 2)
     cuts = _minima(contours.points, contours.starts)[columns.tails[:, 2]]
     cuts &= heights <= THICKEST_CUT * stroke_width
-    return _connect(columns.heads, columns.tails, cuts)
+    runs = np.column_stack([columns.heads[:, 0], columns.heads[:, 1], columns.tails[:, 1] + 1])
+    return components(runs, cuts)
 
 
 @kernel
@@ -100,38 +102,6 @@ def _minima(points: Integers, starts: Integers) -> NDArray[np.bool_]:
                 found[(first + last) // 2] = True
                 turn, falling = depth, False
     return minima
-
-
-@kernel
-def _connect(heads: Integers, tails: Integers, cuts: NDArray[np.bool_]) -> Integers:
-    """Union-find over the runs: each one that is not cut joins those it touches on its left."""
-    parents = np.arange(len(heads), dtype=np.uint32)
-    passed = 0
-    for run in range(len(heads)):
-        column, top, bottom = heads[run, 0] - 1, heads[run, 1] - 1, tails[run, 1] + 1
-        while heads[passed, 0] < column or (heads[passed, 0] == column and tails[passed, 1] < top):
-            passed += 1
-        if cuts[run]:
-            continue
-        root, other = run, passed
-        while heads[other, 0] == column and heads[other, 1] <= bottom:
-            found = other
-            while parents[found] != found:
-                parents[found] = parents[parents[found]]
-                found = parents[found]
-            parents[max(root, found)] = min(root, found)
-            root = min(root, found)
-            other += 1
-    # A parent comes before its child, so one pass numbers them all.
-    pieces = np.empty_like(parents)
-    count = 0
-    for run in range(len(parents)):
-        if parents[run] == run:
-            pieces[run] = count
-            count += 1
-        else:
-            pieces[run] = pieces[parents[run]]
-    return pieces
 
 
 @kernel

@@ -1,19 +1,35 @@
 """A page's handwriting, cleaned and brought to one script size: all that later steps read."""
 
-import zlib
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Floats, Grey
-from .contours import Contours, trace
-from .darkness import darkness, grain, is_negative, peaks_of, strokes
+from .contours import Contours, trace_runs
+from .darkness import CREST, grain, relief_of
+from .layout import Region
+from .marks import find_marks
+from .packing import MAX_AREA, MAX_SIDE, pack, unpack
+from .pen import level_for_pen
 from .ruling import erase_ruling
-from .size import script_size, skew
+from .runs import find_runs
+from .survey import Pyramid, Survey, survey
+
+__all__ = ["INK_VERSION", "SCRIPT_SIZE", "Ink", "find_ink", "pack", "unpack"]
 
 INK_VERSION = 1
 SCRIPT_SIZE = 24
+
+_FAINTEST_EDGE = 0.22
+"""As a share of the ink's strength. It parts the writing from what shows through behind it."""
+
+_SMALLEST_MARK = 12
+_CELL = SCRIPT_SIZE // 2
+
+_Affine = NDArray[np.float64]
+"""A 3 x 3 map between the centres of two pictures' pixels."""
 
 
 @dataclass(frozen=True)
@@ -25,33 +41,65 @@ class Ink:
 
 def find_ink(grey: Grey) -> Ink | None:
     """None where the page holds no writing."""
-    if is_negative(grey):
-        grey = 255 - grey
-    dark = darkness(grey, max(30, max(grey.shape) / 50))
-    paper, floor = grain(dark)
-    contours = trace(strokes(dark, peaks_of(dark), paper, max(floor, 50)))
-    size = script_size(contours)
-    if size is None:
+    if not grey.size:
         return None
-    angle = skew(contours, size)
-    cos, sin = np.cos(angle), np.sin(angle)
-    warp = SCRIPT_SIZE / size * np.array([[cos, sin, 0], [-sin, cos, 0]])
-    height, width = grey.shape
-    corners = np.array([[0, 0], [width, 0], [0, height], [width, height]]) @ warp[:, :2].T
-    warp[:, 2] = -corners.min(0)
-    dark = np.asarray(cv2.warpAffine(dark, warp, tuple(np.ptp(corners, axis=0).astype(int) + 1)))
-    dark = np.asarray(cv2.GaussianBlur(dark, (3, 3), 0))
-    mask = strokes(dark, peaks_of(dark), paper, max(floor, 40))
-    erase_ruling(mask)
-    return Ink(trace(mask), cv2.invertAffineTransform(warp).astype(np.float32))
+    scan = Pyramid(grey)
+    found = survey(scan)
+    if found is None:
+        return None
+    from_cells = _enlarging(2**found.level * found.writing.region.side)
+    to_canvas, shape = _frame(found, from_cells)
+    dark = scan.darkness(_draw(scan, to_canvas, shape))
+    region = found.writing.region
+    core, near = (_moved(part, to_canvas @ from_cells, shape) for part in (region, region.grown()))
+    contours = _outline(dark, core, near, found.ink_strength)
+    if not len(contours.points):
+        return None
+    return Ink(contours, np.linalg.inv(to_canvas)[:2].astype(np.float32))
 
 
-def pack(contours: Contours) -> bytes:
-    parts = [np.array([len(contours.starts)]), contours.starts, contours.points.ravel()]
-    return zlib.compress(np.concatenate(parts).astype("<i4").tobytes(), 1)
+def _outline(dark: Grey, core: Region, near: Region, ink_strength: float) -> Contours:
+    """The marks that lie mostly in `core`, as far as they stay in `near`."""
+    paper, noise = grain(dark)
+    relief = relief_of(dark, paper, max(noise, _FAINTEST_EDGE * ink_strength))
+    erase_ruling(relief, CREST * 2 // 5)
+    runs = find_runs(relief, level_for_pen(relief, core))
+    runs = runs.compress(near.holds_runs(runs), axis=0)
+    marks = find_marks(runs, dark, paper, _SMALLEST_MARK)
+    kept = marks.solid & (np.bincount(marks.of_run, core.holds_runs(runs) - 0.5) > 0)
+    return trace_runs(runs.compress(kept[marks.of_run], axis=0))
 
 
-def unpack(packed: bytes) -> Contours:
-    numbers = np.frombuffer(zlib.decompress(packed), "<i4").copy()
-    end = numbers[0] + 1
-    return Contours(numbers[end:].reshape(-1, 2), numbers[1:end].astype(np.int64))
+def _frame(found: Survey, from_cells: _Affine) -> tuple[_Affine, tuple[int, int]]:
+    """The map from the scan to a canvas that holds the writing upright, and the canvas's shape."""
+    zoom = SCRIPT_SIZE / (found.writing.size * 2**found.level)
+    cos, sin = zoom * np.cos(found.skew), zoom * np.sin(found.skew)
+    to_canvas = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    rows, columns = np.nonzero(found.writing.region.cells)
+    centres = (to_canvas @ from_cells)[:2] @ np.stack([columns, rows, np.ones_like(rows)])
+    margin = 2 * zoom * from_cells[0, 0]
+    low, high = centres.min(1) - margin, centres.max(1) + margin
+    extent = np.minimum(high - low, MAX_SIDE)
+    extent *= min(1, (MAX_AREA / extent.prod()) ** 0.5)
+    # A canvas that cannot hold it all is put where there is writing.
+    middle = centres[:, centres.shape[1] // 2]
+    to_canvas[:2, 2] = -np.minimum(np.maximum(middle - extent / 2, low), high - extent)
+    return to_canvas, (int(extent[1]), int(extent[0]))
+
+
+def _draw(scan: Pyramid, to_canvas: _Affine, shape: tuple[int, int]) -> Grey:
+    """Draws from the level at which interpolation misses no pixel."""
+    level = max(0, int(np.ceil(np.log2(0.58 / np.hypot(*to_canvas[0, :2])))))
+    warp = (to_canvas @ _enlarging(2**level))[:2]
+    canvas = cv2.warpAffine(scan[level], warp, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.GaussianBlur(canvas, (3, 3), 0))
+
+
+def _moved(region: Region, cells_to_canvas: _Affine, shape: tuple[int, int]) -> Region:
+    warp = (_enlarging(1 / _CELL) @ cells_to_canvas)[:2]
+    size = shape[1] // _CELL + 1, shape[0] // _CELL + 1
+    return Region(np.asarray(cv2.warpAffine(region.cells, warp, size)), _CELL)
+
+
+def _enlarging(factor: float) -> _Affine:
+    return np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])

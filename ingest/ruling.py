@@ -5,49 +5,46 @@ Lengths are in pixels of ink at the standard script size.
 
 import numpy as np
 
-from .arrays import Floats, Mask, kernel
+from .arrays import Floats, Grey, Integers, kernel
+from .runs import find_runs
 
 _THICKEST = 9
 _WINDOW = 320
-_COLUMN_STEP = 4
+_COLUMN_STEP = 8
 _STEEPEST = 0.1
 _SEED_COVER = 0.42
 _LONGEST_GAP = 100
 _SHORTEST = 380
 
 
-def erase_ruling(mask: Mask) -> None:
+def erase_ruling(relief: Grey, level: int) -> None:
     """Erase near-horizontal and near-vertical lines in place, also where they are broken.
 
     A hand cannot hold a line to within a pixel for the length of several words, so the headline
     of Bangla and the baseline of Arabic stay.
     """
-    for view in (mask, mask.T):
-        thin = _thin_crossings(np.ascontiguousarray(view[:, ::_COLUMN_STEP]))
-        _erase_lines(view, _seeds(thin, *view.shape))
+    for view in (relief, relief.T):
+        columns = np.ascontiguousarray(view.T[::_COLUMN_STEP])
+        thin = _aligned_crossings(find_runs(columns, level))
+        _erase_lines(view, level, _seeds(thin, *view.shape))
 
 
 @kernel
-def _thin_crossings(columns: Mask) -> Floats:
-    """The (x, middle y, thickness) of each short vertical run in the sampled columns, by x."""
-    height, width = columns.shape
-    found = []
-    tops = np.zeros(width, np.int32)
-    for y in range(1, height):
-        for x in range(width):
-            if columns[y, x] != columns[y - 1, x]:
-                if columns[y, x]:
-                    tops[x] = y
-                elif y - tops[x] <= _THICKEST:
-                    found.append((x, tops[x], y))
-    ends = np.zeros(width + 1, np.int64)
-    for x, _, _ in found:
-        ends[x + 1] += 1
-    ends = np.cumsum(ends)
-    thin = np.empty((len(found), 3), np.float32)
-    for x, top, bottom in found:
-        thin[ends[x]] = float(x * _COLUMN_STEP), (top + bottom - 1) / 2, float(bottom - top)
-        ends[x] += 1
+def _aligned_crossings(runs: Integers) -> Floats:
+    """The (x, middle y, thickness) of each short run with a like one in a column next to it."""
+    aligned = np.zeros(len(runs), np.bool_)
+    other = 0
+    for run in range(len(runs)):
+        before, top, bottom = runs[run, 0] - 1, runs[run, 1], runs[run, 2]
+        while runs[other, 0] < before or (runs[other, 0] == before and runs[other, 1] < top - 1):
+            other += 1
+        level = abs(runs[other, 1] - top) <= 1 and abs(runs[other, 2] - bottom) <= 1
+        if runs[other, 0] == before and level and bottom - top <= _THICKEST:
+            aligned[run] = aligned[other] = True
+    thin = np.empty((aligned.sum(), 3), np.float32)
+    for index, run in enumerate(np.flatnonzero(aligned)):
+        column, top, bottom = runs[run]
+        thin[index] = float(column * _COLUMN_STEP), (top + bottom - 1) / 2, float(bottom - top)
     return thin
 
 
@@ -83,25 +80,27 @@ def _seeds(thin: Floats, height: int, width: int) -> Floats:
 
 
 @kernel
-def _erase_lines(mask: Mask, seeds: Floats) -> None:
+def _erase_lines(relief: Grey, level: int, seeds: Floats) -> None:
     """Follow each seed both ways, and erase where the ink is no thicker than the line."""
-    height, width = mask.shape
+    height, width = relief.shape
     runs = np.empty((width, 3), np.int32)
     for seed in range(len(seeds)):
         limit = seeds[seed, 3] * 1.25 + 1.5
-        count = inked = 0
+        count = 0
         for heading in (1, -1):
             x, y, slope = int(seeds[seed, 0]) + (heading - 1) // 2, seeds[seed, 1], seeds[seed, 2]
             gap, sure, streak = 0.0, count, 0
             while 0 <= x < width and 1 <= y < height - 2 and gap < _LONGEST_GAP:
                 row = int(y + 0.5)
-                if not mask[row, x]:
-                    row += 1 if mask[row + 1, x] else -1
+                if relief[row, x] <= level:
+                    row += 1 if relief[row + 1, x] > level else -1
                 top, bottom = row, row
-                while mask[row, x] and top > 0 and row - top <= limit and mask[top - 1, x]:
-                    top -= 1
-                while bottom < height and bottom - row <= limit and mask[bottom, x]:
+                while bottom < height and bottom - row <= limit and relief[bottom, x] > level:
                     bottom += 1
+                while (
+                    bottom > row and top > 0 and row - top <= limit and relief[top - 1, x] > level
+                ):
+                    top -= 1
                 error = (top + bottom - 1) / 2 - y
                 if 0 < bottom - top <= limit and abs(error) <= 1.5:
                     runs[count] = x, top, bottom
@@ -114,11 +113,10 @@ def _erase_lines(mask: Mask, seeds: Floats) -> None:
                         sure = count
                 else:
                     gap += 0.3 if bottom > top else 1
-                    inked += bottom > top
                     streak = 0
                 x += heading
                 y += slope * heading
             count = sure
         if count and runs[:count, 0].max() - runs[:count, 0].min() >= _SHORTEST:
             for run in range(count):
-                mask[runs[run, 1] : runs[run, 2], runs[run, 0]] = 0
+                relief[max(runs[run, 1] - 1, 0) : runs[run, 2] + 1, runs[run, 0]] = 0

@@ -1,48 +1,67 @@
 """How large the writing is and how it is tilted, measured from the writing alone."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from .arrays import Floats, Integers, kernel
+from .arrays import Flags, Floats, Integers, kernel
 from .contours import Contours
 
 MAX_SKEW = np.radians(8)
 
-_SMALLEST_SWING = 3
-_SWING_SPREAD = 0.8
+DIRECTIONS = 4
+
+_AXES = np.array([(0, 1), (0.5**0.5, 0.5**0.5), (1, 0), (0.5**0.5, -(0.5**0.5))], np.float32)
+_ROUGHNESS = 1.2
+"""A contour that goes back by no more pixels than this has not turned."""
+
+_SPREAD = 0.8
 
 
-def swings(contours: Contours, least: float) -> tuple[Floats, Integers]:
-    """The heights that contours climb or fall between turning points, and the point halfway.
+@dataclass(frozen=True)
+class Swings:
+    """The stretches that contours travel one way before turning back, in four directions."""
 
-    A reversal of less than `least` pixels is roughness, not a turning point.
-    """
-    return _swings(contours.points, contours.starts, max(least, _SMALLEST_SWING - 1))
+    lengths: Floats
+    places: Integers
+    """The (x, y) halfway along each."""
+    directions: Integers
+    """0 for up and down, 2 for left and right, and 1 and 3 for the diagonals."""
+    winding: Flags
+    """Whether its contour turns back more often than that of a dot, a dash or a box."""
+
+    def where(self, chosen: Flags) -> "Swings":
+        return Swings(*(column.compress(chosen, axis=0) for column in vars(self).values()))
+
+    def weights(self, size: float) -> Floats:
+        """Their lengths, fading out for those far shorter or longer than `size`."""
+        weights: Floats = self.lengths * np.exp(-0.5 * (np.log(self.lengths / size) / _SPREAD) ** 2)
+        return weights
 
 
-def script_size(contours: Contours) -> float | None:
-    """The typical height of a pen stroke, in pixels, or None where there are no strokes.
+def find_swings(contours: Contours) -> Swings:
+    lengths, middles, directions, winding = _swings(contours.points, contours.starts)
+    return Swings(lengths, contours.points.take(middles, axis=0), directions, winding)
+
+
+def script_size(swings: Swings, guess: float) -> float:
+    """The typical length of a pen stroke, in pixels.
 
     It is the mode of the swings on a logarithmic scale, so specks and frames do not move it.
     """
-    heights, _ = swings(contours, 0)
-    if len(heights) == 0:
-        return None
-    logs = np.log(heights)
-    centre = float(np.average(logs, weights=np.sqrt(heights)))
-    for _ in range(2):
-        heights, _ = swings(contours, 0.15 * np.exp(centre))
-        logs = np.log(heights)
-        for _ in range(6):
-            weights = heights * np.exp(-0.5 * ((logs - centre) / _SWING_SPREAD) ** 2)
-            centre = float(np.average(logs, weights=weights))
-    return float(np.exp(centre))
+    logs, size = np.log(swings.lengths), guess
+    for _ in range(5):
+        weights = swings.weights(size)
+        size = float(np.exp(weights @ logs / weights.sum()))
+    return size
 
 
-def skew(contours: Contours, size: float) -> float:
+def skew(points: Integers, size: float) -> float:
     """The angle, clockwise in radians, along which the ink falls most sharply into lines."""
-    points = contours.points[:: max(1, len(contours.points) // 8000)].astype(np.float32)
-    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 49)
-    sharpness = _line_sharpness(points, angles, size / 3, 40 * size)
+    if not len(points):
+        return 0.0
+    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 33)
+    sharpness = _line_sharpness(points.astype(np.float32), angles, size / 3, 40 * size)
     # A word or two forms no line, and is best left as it is.
     if sharpness.max() < 1.03 * sharpness[len(angles) // 2] and np.ptp(points[:, 0]) < 15 * size:
         return 0.0
@@ -51,31 +70,41 @@ def skew(contours: Contours, size: float) -> float:
 
 
 @kernel
-def _swings(points: Integers, starts: Integers, least: float) -> tuple[Floats, Integers]:
-    heights = np.empty(len(points) // 2 + 1, np.float32)
-    middles = np.empty(len(heights), np.int64)
+def _swings(points: Integers, starts: Integers) -> tuple[Floats, Integers, Integers, Flags]:
+    lengths = np.empty(DIRECTIONS * len(points), np.float32)
+    middles = np.empty(len(lengths), np.int32)
+    directions = np.empty(len(lengths), np.uint8)
+    winding = np.empty(len(lengths), np.bool_)
+    along = np.empty(2 * np.diff(starts).max() if len(points) else 0, np.float32)
     count = 0
     for contour in range(len(starts) - 1):
         start, length = starts[contour], starts[contour + 1] - starts[contour]
-        rows = points[start : start + length, 1]
-        top = int(np.argmin(rows))
-        turn = extreme = top
-        heading = 1
-        for step in range(1, length + 1):
-            at = top + step - (length if top + step >= length else 0)
-            gain = heading * (rows[at] - rows[extreme])
-            if gain > 0:
-                extreme = at
-            elif gain < -least:
-                heights[count] = abs(rows[extreme] - rows[turn])
-                middles[count] = start + (turn + (extreme - turn) % length // 2) % length
-                count += 1
-                turn, extreme, heading = extreme, at, -heading
-        if heading < 0:
-            heights[count] = rows[turn] - rows[top]
-            middles[count] = start + (turn + (top - turn) % length // 2) % length
-            count += 1
-    return heights[:count], middles[:count]
+        chain, before = points[start : start + length], count
+        for direction in range(DIRECTIONS):
+            across, down = _AXES[direction]
+            for point in range(length):
+                along[point] = across * np.float32(chain[point, 0]) + down * np.float32(
+                    chain[point, 1]
+                )
+                along[point + length] = along[point]
+            turn = extreme = first = int(np.argmin(along[:length]))
+            heading, furthest = np.float32(1), along[first]
+            for at in range(first + 1, first + length + 1):
+                here = heading * along[np.uint64(at)]
+                extreme = at if here > furthest else extreme
+                furthest = max(furthest, here)
+                if here < furthest - np.float32(_ROUGHNESS) or (
+                    at == first + length and heading < 0
+                ):
+                    lengths[count] = abs(along[extreme] - along[turn])
+                    middles[count] = start + (turn + extreme) // 2 % length
+                    directions[count] = direction
+                    count += 1
+                    turn, extreme, heading, furthest = extreme, at, -heading, -here
+        longest = lengths[before:count].max() if count > before else 0
+        turns = np.count_nonzero(lengths[before:count] > min(longest / 5, 4))
+        winding[before:count] = turns > 2 * DIRECTIONS + 2
+    return lengths[:count], middles[:count], directions[:count], winding[:count]
 
 
 @kernel
