@@ -1,5 +1,7 @@
 """From grey levels to strokes, whatever the paper, the light and the strength of the ink."""
 
+from typing import cast
+
 import cv2
 import numpy as np
 
@@ -11,17 +13,20 @@ MIN_CONTRAST = 16
 CREST = 128
 """The relief along the middle of a broad stroke."""
 
+EDGE = 52
+"""The relief at which a stroke ends, until its pen is known. Low, to keep hairlines whole."""
+
 _GRAIN_MARGIN = 5.0
 _PAPER_STEP = 6
 _SHARPENING = 1.5
-_STROKE_REACH = 9
+_STROKE_REACH = 7
 
 
 def is_negative(grey: Grey) -> bool:
     """Whether the thin marks are lighter than what surrounds them, as on microfilm."""
-    step = max(1, round((grey.size / 60_000) ** 0.5))
+    step = min(max(round((grey.size / 20_000) ** 0.5), 4), 20)
     sample = np.ascontiguousarray(grey[::step, ::step])
-    relief = sample.astype(np.float32) - cv2.medianBlur(sample, 5)
+    relief = sample.astype(np.float32) - cv2.medianBlur(sample, 15)
     return float(np.sum(relief * np.abs(relief))) > 0
 
 
@@ -35,7 +40,7 @@ def darken(grey: Grey) -> None:
     paper = cv2.blur(cv2.erode(paper, _square(9)), (3, 3))
     # Against a dark backdrop, a little noise would be a large share of the light.
     dimmest = max(float(np.percentile(paper[::8, ::8], 90)) / 2, 32)
-    rows = np.asarray(cv2.resize(paper, (grey.shape[1], len(paper))))
+    rows = cast(Grey, cv2.resize(paper, (grey.shape[1], len(paper))))
     _darken(grey, rows, np.float32(dimmest))
 
 
@@ -54,8 +59,8 @@ def relief_of(dark: Grey, paper: int, floor: float) -> Grey:
     It is 0 where the darkness is within `floor` of the paper's. Sharpening undoes some of a
     scanner's blur, and parts strokes that lie close together.
     """
-    relief = np.asarray(cv2.blur(dark, (5, 5)))
-    peaks = np.asarray(cv2.dilate(dark, _square(_STROKE_REACH)))
+    relief = cast(Grey, cv2.blur(dark, (5, 5)))
+    peaks = cast(Grey, cv2.dilate(dark, _square(_STROKE_REACH)))
     _relieve(dark, peaks, relief, np.float32(paper), np.float32(floor))
     return relief
 

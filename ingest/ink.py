@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Grey
 from .contours import Contours, trace_runs
-from .darkness import CREST, grain, relief_of
+from .darkness import EDGE, grain, relief_of
 from .layout import Region
 from .marks import find_marks
 from .packing import MAX_AREA, MAX_SIDE, pack, unpack
@@ -22,7 +22,7 @@ __all__ = ["INK_VERSION", "SCRIPT_SIZE", "Ink", "find_ink", "pack", "unpack"]
 INK_VERSION = 1
 SCRIPT_SIZE = 24
 
-_FAINTEST_EDGE = 0.22
+_FAINTEST_EDGE = 0.28
 """As a share of the ink's strength. It parts the writing from what shows through behind it."""
 
 _SMALLEST_MARK = 12
@@ -62,7 +62,7 @@ def _outline(dark: Grey, core: Region, near: Region, ink_strength: float) -> Con
     """The marks that lie mostly in `core`, as far as they stay in `near`."""
     paper, noise = grain(dark)
     relief = relief_of(dark, paper, max(noise, _FAINTEST_EDGE * ink_strength))
-    erase_ruling(relief, CREST * 2 // 5)
+    erase_ruling(relief, EDGE)
     runs = find_runs(relief, level_for_pen(relief, core))
     runs = runs.compress(near.holds_runs(runs), axis=0)
     marks = find_marks(runs, dark, paper, _SMALLEST_MARK)

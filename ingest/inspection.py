@@ -39,8 +39,8 @@ def draw_inspection(grey: Grey) -> _Colours:
 def _pieces(ink: Ink, level: int, shape: tuple[int, ...]) -> Integers:
     right, bottom = ink.contours.points.max(0) + 1
     pieces = segment(np.empty((bottom, right), np.uint8), ink.contours).astype(np.float32)
-    pieces = cv2.warpAffine(pieces, ink.to_scan / 2**level, shape[::-1], flags=cv2.INTER_NEAREST)
-    return pieces.astype(np.int32)
+    shown = cv2.warpAffine(pieces, ink.to_scan / 2**level, shape[::-1], flags=cv2.INTER_NEAREST)
+    return shown.astype(np.int32)
 
 
 def _dropped(dark: Grey, kept: Flags) -> Flags:
@@ -70,7 +70,7 @@ def _legend(ink: Ink | None, width: int) -> _Colours:
         for colour in colours:
             legend[3 * unit // 2 : 5 * unit // 2, left : left + unit] = colour
             left += unit
-        font = cv2.FONT_HERSHEY_SIMPLEX, unit / 18
+        font = cv2.FONT_HERSHEY_SIMPLEX, unit / 20
         cv2.putText(legend, words, (left + unit // 2, 5 * unit // 2), *font, (0, 0, 0))
         left += cv2.getTextSize(words, *font, 1)[0][0] + 3 * unit
     return legend

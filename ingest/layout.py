@@ -16,13 +16,15 @@ from .size import DIRECTIONS, Swings, find_swings, script_size
 # Limits on a cell, as multiples of the page's typical writing.
 _SMALLEST = 0.55
 _SPARSEST = 0.15
-_BLACKEST = 2.3
-_BOLDEST = 1.7
+_BLACKEST = 2.0
+_BOLDEST = 1.5
 
 # Below these the page is blank. A word of three letters has more swings than this.
-_FEWEST_SWINGS = 30
-_LEAST_WINDING = 0.25
+_FEWEST_SWINGS = 20
+_LEAST_WINDING = 0.08
+_CLEAR_STRENGTH, _CLEAR_SIZE = 90, 14
 
+_SMALLEST_BLOT = 9
 _NARROWEST_CELL = 6
 _SIZE_BINS = 20
 """For each factor of e."""
@@ -36,7 +38,9 @@ class Region:
     side: int
 
     def holds(self, x: Integers, y: Integers) -> Flags:
-        return self.cells.view(np.bool_).take(y // self.side * self.cells.shape[1] + x // self.side)
+        return self.cells.take(y // self.side * self.cells.shape[1] + x // self.side).astype(
+            np.bool_
+        )
 
     def holds_runs(self, runs: Integers) -> Flags:
         return self.holds((runs[:, 1] + runs[:, 2]) // 2, runs[:, 0])
@@ -51,7 +55,9 @@ class Writing:
     size: float
 
 
-def find_writing(runs: Integers, contours: Contours, shape: tuple[int, ...]) -> Writing | None:
+def find_writing(
+    runs: Integers, contours: Contours, shape: tuple[int, ...], ink_strength: float
+) -> Writing | None:
     """None where nothing winds about as a pen does."""
     swings = find_swings(contours)
     if np.count_nonzero(swings.winding) < _FEWEST_SWINGS:
@@ -69,11 +75,18 @@ def find_writing(runs: Integers, contours: Contours, shape: tuple[int, ...]) -> 
     cells = dense & (small == 0) & (_grown(_heavy(runs, contours, grid, typical)) == 0)
     region = Region(cells.view(np.uint8), grid.side)
     swings = swings.where(region.holds(*swings.places.T))
-    strokes = swings.lengths > size / 3
-    winding = np.count_nonzero(strokes & swings.winding)
-    if winding < max(_FEWEST_SWINGS, _LEAST_WINDING * np.count_nonzero(strokes)):
+    if not _is_writing(swings, size, ink_strength):
         return None
     return Writing(region, script_size(swings, size))
+
+
+def _is_writing(swings: Swings, size: float, ink_strength: float) -> bool:
+    """Faint, tiny or crumbled marks may be foxing or a frayed edge, so it takes more of them."""
+    strokes = swings.lengths > size / 3
+    winding = np.count_nonzero(strokes & swings.winding)
+    share = winding / max(np.count_nonzero(strokes), 1)
+    clarity = min(ink_strength / _CLEAR_STRENGTH, 1) * min(size / _CLEAR_SIZE, 1)
+    return bool(share > _LEAST_WINDING and winding * share * clarity**2 >= _FEWEST_SWINGS)
 
 
 @dataclass(frozen=True)
@@ -121,6 +134,9 @@ def _heavy(runs: Integers, contours: Contours, grid: _Grid, typical: Floats) -> 
     pens = areas / (edges + 1e-3)
     area, pen = weighted_median(areas, typical), weighted_median(pens, typical)
     heavy: Flags = (areas > _BLACKEST * area) | ((pens > _BOLDEST * pen) & (areas > area / 2))
+    # A crowded letter is heavy too, but over few cells.
+    _, blots = cv2.connectedComponents(heavy.view(np.uint8))
+    heavy &= (np.bincount(blots.ravel()) >= _SMALLEST_BLOT)[blots]
     return heavy.view(np.uint8)
 
 

@@ -35,8 +35,9 @@ def _areas_and_sides(
     areas, sides = np.zeros(256, np.int64), np.zeros(256, np.int64)
     for y in range(0, len(relief) - 1, row_step):
         row, below = relief[y], relief[y + 1]
-        for cell in np.flatnonzero(cells[y // side]):
-            for x in range(cell * side, min((cell + 1) * side, len(row) - 1)):
+        for cell in range(cells.shape[1]):
+            stop = min((cell + 1) * side, len(row) - 1) if cells[y // side, cell] else 0
+            for x in range(cell * side, stop):
                 if row[x] | row[x + 1] | below[x]:
                     areas[row[x]] += 1
                     for other in (row[x + 1], below[x]):

@@ -1,6 +1,6 @@
 """Removing straight lines (ruling, frames, page edges) while keeping the strokes that cross them.
 
-Lengths are in pixels of ink at the standard script size.
+Lengths are in pixels, and suit writing from half the standard script size upwards.
 """
 
 import numpy as np
@@ -15,14 +15,11 @@ _STEEPEST = 0.1
 _SEED_COVER = 0.42
 _LONGEST_GAP = 100
 _SHORTEST = 380
+_ASTRAY = 1.5
 
 
 def erase_ruling(relief: Grey, level: int) -> None:
-    """Erase near-horizontal and near-vertical lines in place, also where they are broken.
-
-    A hand cannot hold a line to within a pixel for the length of several words, so the headline
-    of Bangla and the baseline of Arabic stay.
-    """
+    """Erase near-horizontal and near-vertical lines in place, also where they are broken."""
     for view in (relief, relief.T):
         columns = np.ascontiguousarray(view.T[::_COLUMN_STEP])
         thin = _aligned_crossings(find_runs(columns, level))
@@ -42,8 +39,7 @@ def _aligned_crossings(runs: Integers) -> Floats:
         if runs[other, 0] == before and level and bottom - top <= _THICKEST:
             aligned[run] = aligned[other] = True
     thin = np.empty((aligned.sum(), 3), np.float32)
-    for index, run in enumerate(np.flatnonzero(aligned)):
-        column, top, bottom = runs[run]
+    for index, (column, top, bottom) in enumerate(runs[aligned]):
         thin[index] = float(column * _COLUMN_STEP), (top + bottom - 1) / 2, float(bottom - top)
     return thin
 
@@ -55,8 +51,10 @@ def _seeds(thin: Floats, height: int, width: int) -> Floats:
     needed = _SEED_COVER * _WINDOW / _COLUMN_STEP
     votes = np.empty((height + 2 * rises + 3, 2 * rises + 1), np.uint8)
     seeds = []
-    for left in range(0, max(width - _WINDOW // 2, 1), _WINDOW // 2):
+    for left in range(0, width - _WINDOW // 2, _WINDOW // 2):
         first, last = np.searchsorted(thin[:, 0], np.array([left, left + _WINDOW], np.float32))
+        if last - first < needed:
+            continue
         middle = left + _WINDOW / 2
         votes[:] = 0
         strong = []
@@ -81,42 +79,66 @@ def _seeds(thin: Floats, height: int, width: int) -> Floats:
 
 @kernel
 def _erase_lines(relief: Grey, level: int, seeds: Floats) -> None:
-    """Follow each seed both ways, and erase where the ink is no thicker than the line."""
+    """Erase along each seed's line where the ink is no thicker than the line."""
+    track = np.empty((relief.shape[1], 3), np.float32)
+    for seed in seeds:
+        first, last = (
+            _follow(relief, level, seed, -1, track),
+            _follow(relief, level, seed, 1, track),
+        )
+        if last - first < _SHORTEST or _is_handwritten(track[first : last + 1]):
+            continue
+        for x in range(first, last + 1):
+            top, bottom, error = track[x]
+            if error <= _ASTRAY:
+                # The soft rim goes too, or a lower level would bring the line back.
+                relief[max(int(top) - 1, 0) : int(bottom) + 1, x] = 0
+
+
+@kernel
+def _follow(relief: Grey, level: int, seed: Floats, heading: int, track: Floats) -> int:
+    """The last column where the line is surely there, going left (-1) or right (1).
+
+    For each column passed, `track` gets the top and bottom of the ink on the line, and how far
+    its middle is from the line's: more than `_ASTRAY` where there is none, or it is not the line.
+    """
     height, width = relief.shape
-    runs = np.empty((width, 3), np.int32)
-    for seed in range(len(seeds)):
-        limit = seeds[seed, 3] * 1.25 + 1.5
-        count = 0
-        for heading in (1, -1):
-            x, y, slope = int(seeds[seed, 0]) + (heading - 1) // 2, seeds[seed, 1], seeds[seed, 2]
-            gap, sure, streak = 0.0, count, 0
-            while 0 <= x < width and 1 <= y < height - 2 and gap < _LONGEST_GAP:
-                row = int(y + 0.5)
-                if relief[row, x] <= level:
-                    row += 1 if relief[row + 1, x] > level else -1
-                top, bottom = row, row
-                while bottom < height and bottom - row <= limit and relief[bottom, x] > level:
-                    bottom += 1
-                while (
-                    bottom > row and top > 0 and row - top <= limit and relief[top - 1, x] > level
-                ):
-                    top -= 1
-                error = (top + bottom - 1) / 2 - y
-                if 0 < bottom - top <= limit and abs(error) <= 1.5:
-                    runs[count] = x, top, bottom
-                    count += 1
-                    streak += 1
-                    y += 0.04 * error
-                    slope += 0.0002 * error * heading
-                    gap = max(gap - 2, 0)
-                    if gap == 0 and streak >= 4:
-                        sure = count
-                else:
-                    gap += 0.3 if bottom > top else 1
-                    streak = 0
-                x += heading
-                y += slope * heading
-            count = sure
-        if count and runs[:count, 0].max() - runs[:count, 0].min() >= _SHORTEST:
-            for run in range(count):
-                relief[max(runs[run, 1] - 1, 0) : runs[run, 2] + 1, runs[run, 0]] = 0
+    x, y, slope, thickest = (
+        int(seed[0]) + (heading - 1) // 2,
+        seed[1],
+        seed[2],
+        seed[3] * 1.25 + 1.5,
+    )
+    sure, gap, streak = x - heading, 0.0, 0
+    while 0 <= x < width and 1 <= y < height - 2 and gap < _LONGEST_GAP:
+        row = int(y + 0.5)
+        if relief[row, x] <= level:
+            row += 1 if relief[row + 1, x] > level else -1
+        top = bottom = row
+        while bottom < height and bottom - row <= thickest and relief[bottom, x] > level:
+            bottom += 1
+        while bottom > row and top > 0 and row - top <= thickest and relief[top - 1, x] > level:
+            top -= 1
+        error = (top + bottom - 1) / 2 - y if 0 < bottom - top <= thickest else 2 * _ASTRAY
+        track[x, 0], track[x, 1], track[x, 2] = top, bottom, abs(error)
+        if abs(error) <= _ASTRAY:
+            # Steering gently follows a warped page, and not a letter.
+            y, slope = y + 0.04 * error, slope + 0.0002 * error * heading
+            gap, streak = max(gap - 2, 0), streak + 1
+            if gap == 0 and streak >= 4:
+                sure = x
+        else:
+            gap, streak = gap + (0.3 if bottom > top else 1), 0
+        x, y = x + heading, y + slope * heading
+    return sure
+
+
+@kernel
+def _is_handwritten(track: Floats) -> bool:
+    """A headline or baseline wavers, stops between words and has letters hanging from it.
+
+    Ruling may do one or two of those things.
+    """
+    on_line, empty = track[:, 2] <= _ASTRAY, track[:, 0] == track[:, 1]
+    wavering = np.sqrt(np.mean(track[:, 2][on_line] ** 2))
+    return bool(wavering > 0.52 and empty.mean() > 0.08 and (~on_line & ~empty).mean() > 0.06)

@@ -1,13 +1,14 @@
 """A first look at a scan, at low resolution: where its writing is, how large and how tilted."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
 
 from .arrays import Grey
 from .contours import trace_runs
-from .darkness import CREST, darken, grain, is_negative, relief_of
+from .darkness import EDGE, darken, grain, is_negative, relief_of
 from .layout import Writing, find_writing
 from .marks import find_marks
 from .ruling import erase_ruling
@@ -80,16 +81,16 @@ def survey(scan: Pyramid) -> Survey | None:
 
 def _survey_level(scan: Pyramid, level: int) -> Survey | None:
     # Halving has smoothed the other levels.
-    picture = scan[level].copy() if level else np.asarray(cv2.GaussianBlur(scan[0], (3, 3), 0))
+    picture = scan[level].copy() if level else cast(Grey, cv2.GaussianBlur(scan[0], (3, 3), 0))
     dark = scan.darkness(picture)
     paper, noise = grain(dark)
     relief = relief_of(dark, paper, noise)
-    erase_ruling(relief, CREST // 2)
-    runs = find_runs(relief, CREST // 2)
+    erase_ruling(relief, EDGE)
+    runs = find_runs(relief, EDGE)
     marks = find_marks(runs, dark, paper, smallest=4)
     runs = runs.compress(marks.solid[marks.of_run], axis=0)
     contours = trace_runs(runs)
-    writing = find_writing(runs, contours, dark.shape)
+    writing = find_writing(runs, contours, dark.shape, marks.ink_strength)
     if writing is None:
         return None
     points = contours.points[:: 1 + len(contours.points) // 5000]
