@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _stop(f"{error.filename}: {error.strerror}." if error.filename else str(error), 2)
     except KeyboardInterrupt:
-        return _stop("interrupted. Nothing is lost: the same command goes on from here.", 130)
+        return _stop("interrupted.", 130)
     return code or 0
 
 

@@ -48,8 +48,7 @@ def embedded_ray(cpus: int) -> Iterator[None]:
         scratch = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="samehand-", dir=short, ignore_cleanup_errors=True)
         )
-        if threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        on_request_to_end = signal.getsignal(signal.SIGTERM)
         stack.callback(ray.shutdown, wait_for_processes=True)
         ray.init(
             address="local",
@@ -63,6 +62,9 @@ def embedded_ray(cpus: int) -> Iterator[None]:
             log_to_driver=False,
             _temp_dir=scratch,
         )
+        # Ray's own handler would end the program on the spot.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_request_to_end)
         yield
 
 

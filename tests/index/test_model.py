@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import scans
+from samehand import SamehandError
+from samehand.index.fitting import fit
+from samehand.index.models import StoredModel, save_model
+from samehand.ingest.ink import find_ink
+from samehand.ingest.patches import patches
+
+
+@pytest.fixture(scope="module")
+def pages():
+    return [find_ink(scans.page(hand, number)).contours for hand in range(4) for number in range(2)]
+
+
+@pytest.fixture(scope="module")
+def model(pages):
+    return fit(pages[:4])
+
+
+def test_sums_match_a_plain_vlad(model, pages):
+    words, values = model.vocabulary, patches(pages[0], 600).values
+    projected = (values - words.mean) @ words.axes
+    expected = np.zeros(words.prototypes.shape)
+    for point, nearest in zip(projected, cdist(projected, words.prototypes).argmin(1), strict=True):
+        residual = point - words.prototypes[nearest]
+        expected[nearest] += residual / np.linalg.norm(residual)
+    (sums,) = words.sums(values, np.zeros(len(values), int), 1)
+    np.testing.assert_allclose(sums, expected, atol=1e-3)
+
+
+def test_hands_that_the_fit_never_saw_are_told_apart(model, pages):
+    vectors = [model.encode(page) for page in pages]
+    distances = cdist(vectors, vectors, "cosine") + 9 * np.eye(8)
+    assert list(distances.argmin(1)) == [1, 0, 3, 2, 5, 4, 7, 6]
+
+
+def test_a_stored_model_encodes_as_the_fitted_one(model, pages, tmp_path):
+    stored = save_model(tmp_path, model, ["a", "b"])
+    assert stored.sample() == ["a", "b"]
+    assert np.abs(stored.load().encode(pages[5]) - model.encode(pages[5])).max() <= 1
+
+
+def test_a_model_that_holds_a_pickle_is_refused(tmp_path):
+    (tmp_path / "models").mkdir()
+    np.savez(tmp_path / "models" / "sent.npz", sample=np.array([{}]))
+    with pytest.raises(SamehandError, match=r"sent\.npz"):
+        StoredModel(tmp_path, "sent").sample()

@@ -1,0 +1,32 @@
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable
+
+from samehand import SamehandError
+from samehand.index.shards import write_shard
+from samehand.index.store import Store
+
+
+def shard(table, *ids):
+    return write_shard(table.folder, pa.table({"id": ids}))
+
+
+def test_a_commit_from_a_stale_view_changes_nothing(tmp_path):
+    mine, theirs = Store(tmp_path).ink, Store(tmp_path).ink
+    for turn in range(2):
+        mine.refresh()
+        theirs.append([shard(theirs, f"theirs {turn}")])
+        assert not mine.commit([shard(mine, "lost")])
+    mine.append([shard(mine, "mine")])
+    rows = DeltaTable(tmp_path / "ink").to_pyarrow_table(engine="datafusion")
+    assert sorted(rows["id"].to_pylist()) == ["mine", "theirs 0", "theirs 1"]
+
+
+def test_a_damaged_shard_is_named(tmp_path):
+    written = shard(Store(tmp_path).ink, *map(str, range(1000)))
+    path = tmp_path / "ink" / written.name
+    content = bytearray(path.read_bytes())
+    content[200] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(SamehandError, match=written.name):
+        written.read()

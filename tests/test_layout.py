@@ -1,0 +1,39 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PARTS = ["ingest", "index", "query", "cluster", "app"]
+
+
+def imports(part):
+    """The part or library that each import in a part names."""
+    for file in (ROOT / part).rglob("*.py"):
+        depth = len(file.relative_to(ROOT).parts) - (part == "app")
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                first = (node.module or "").partition(".")[0]
+                if node.level == depth:
+                    yield first if first in PARTS else "app"
+                elif not node.level:
+                    yield first
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_imports_run_one_way(part):
+    assert not set(imports(part)) & {*PARTS[PARTS.index(part) + 1 :], "samehand"}
+
+
+def test_only_the_cluster_imports_ray():
+    assert [part for part in PARTS if "ray" in imports(part)] == ["cluster"]
+
+
+def test_the_command_line_starts_without_heavy_libraries():
+    script = "import sys, samehand.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pyarrow", "ray", "numba"} & set(loaded)
