@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Grey
 from .contours import Contours, trace_runs
-from .darkness import EDGE, grain, relief_of
+from .darkness import EDGE, darken, grain, relief_of
 from .layout import Region
 from .marks import find_marks
 from .packing import MAX_AREA, MAX_SIDE, pack, unpack
 from .pen import level_for_pen
-from .ruling import erase_ruling
+from .ruling import SHORTEST_LINE, erase_ruling
 from .runs import find_runs
 from .survey import Pyramid, Survey, survey
 
@@ -49,25 +49,24 @@ def find_ink(grey: Grey) -> Ink | None:
         return None
     from_cells = _enlarging(2**found.level * found.writing.region.side)
     to_canvas, shape = _frame(found, from_cells)
-    dark = scan.darkness(_draw(scan, to_canvas, shape))
+    dark = _draw(scan, to_canvas, shape)
+    darken(dark)
+    paper, noise = grain(dark)
+    relief = relief_of(dark, paper, max(noise, _FAINTEST_EDGE * found.ink_strength))
+    erase_ruling(relief, EDGE)
+    _clear_beyond_scan(relief, to_canvas, grey.shape)
+
     region = found.writing.region
     core, near = (_moved(part, to_canvas @ from_cells, shape) for part in (region, region.grown()))
-    contours = _outline(dark, core, near, found.ink_strength)
-    if not len(contours.points):
-        return None
-    return Ink(contours, np.linalg.inv(to_canvas)[:2].astype(np.float32))
-
-
-def _outline(dark: Grey, core: Region, near: Region, ink_strength: float) -> Contours:
-    """The marks that lie mostly in `core`, as far as they stay in `near`."""
-    paper, noise = grain(dark)
-    relief = relief_of(dark, paper, max(noise, _FAINTEST_EDGE * ink_strength))
-    erase_ruling(relief, EDGE)
     runs = find_runs(relief, level_for_pen(relief, core))
+    # A mark is kept if it lies mostly in the writing, and only as far as it stays near it.
     runs = runs.compress(near.holds_runs(runs), axis=0)
     marks = find_marks(runs, dark, paper, _SMALLEST_MARK)
     kept = marks.solid & (np.bincount(marks.of_run, core.holds_runs(runs) - 0.5) > 0)
-    return trace_runs(runs.compress(kept[marks.of_run], axis=0))
+    contours = trace_runs(runs.compress(kept[marks.of_run], axis=0))
+    if not len(contours.points):
+        return None
+    return Ink(contours, np.linalg.inv(to_canvas)[:2].astype(np.float32))
 
 
 def _frame(found: Survey, from_cells: _Affine) -> tuple[_Affine, tuple[int, int]]:
@@ -77,7 +76,10 @@ def _frame(found: Survey, from_cells: _Affine) -> tuple[_Affine, tuple[int, int]
     to_canvas = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
     rows, columns = np.nonzero(found.writing.region.cells)
     centres = (to_canvas @ from_cells)[:2] @ np.stack([columns, rows, np.ones_like(rows)])
-    margin = 2 * zoom * from_cells[0, 0]
+    # Ruling is known by its length, so even one word needs a long stretch of paper around it.
+    margin = np.maximum(
+        2 * zoom * from_cells[0, 0], 0.6 * SHORTEST_LINE - np.ptp(centres, axis=1) / 2
+    )
     low, high = centres.min(1) - margin, centres.max(1) + margin
     extent = np.minimum(high - low, MAX_SIDE)
     extent *= min(1, (MAX_AREA / extent.prod()) ** 0.5)
@@ -93,6 +95,16 @@ def _draw(scan: Pyramid, to_canvas: _Affine, shape: tuple[int, int]) -> Grey:
     warp = (to_canvas @ _enlarging(2**level))[:2]
     canvas = cv2.warpAffine(scan[level], warp, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(cv2.GaussianBlur(canvas, (3, 3), 0))
+
+
+def _clear_beyond_scan(relief: Grey, to_canvas: _Affine, shape: tuple[int, ...]) -> None:
+    """Drawing repeats the scan's rim outwards, which suits paper but makes streaks of strokes."""
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    rim = (corners * shape[::-1] - 0.5) @ to_canvas[:2, :2].T + to_canvas[:2, 2]
+    outer = rim + (2 * corners - 1) * 4 * SCRIPT_SIZE
+    for side in range(4):
+        band = np.array([rim[side - 1], rim[side], outer[side], outer[side - 1]])
+        cv2.fillConvexPoly(relief, np.rint(band).astype(np.int32), 0)
 
 
 def _moved(region: Region, cells_to_canvas: _Affine, shape: tuple[int, int]) -> Region:

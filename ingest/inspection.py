@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Flags, Grey, Integers
-from .darkness import grain
+from .darkness import darken, grain
 from .graphemes import segment
 from .ink import SCRIPT_SIZE, Ink, find_ink
 from .survey import Pyramid
@@ -26,10 +26,11 @@ def draw_inspection(grey: Grey) -> _Colours:
     """
     scan, ink = Pyramid(grey), find_ink(grey)
     level = scan.level_within(_MOST_PIXELS)
-    shown = ~scan[level] if scan.negative else scan[level]
+    shown, dark = scan[level], scan[level].copy()
+    darken(dark)
     pieces = _pieces(ink, level, shown.shape) if ink else np.zeros(shown.shape, np.int32)
     picture = np.repeat(shown[..., None] // 4 + 192, 3, axis=2)
-    picture[_dropped(scan.darkness(scan[level].copy()), pieces > 0)] = DROPPED_COLOUR
+    picture[_dropped(dark, pieces > 0)] = DROPPED_COLOUR
     picture[pieces > 0] = SEGMENT_COLOURS[pieces[pieces > 0] % len(SEGMENT_COLOURS)]
     width = max(picture.shape[1], _NARROWEST)
     picture = np.pad(picture, [(0, 0), (0, width - picture.shape[1]), (0, 0)], constant_values=255)

@@ -20,9 +20,9 @@ _BLACKEST = 2.0
 _BOLDEST = 1.5
 
 # Below these the page is blank. A word of three letters has more swings than this.
-_FEWEST_SWINGS = 20
+_FEWEST_SWINGS = 15
 _LEAST_WINDING = 0.08
-_CLEAR_STRENGTH, _CLEAR_SIZE = 90, 14
+_CLEAR_STRENGTH, _CLEAR_SIZE = 90, 13
 
 _SMALLEST_BLOT = 9
 _NARROWEST_CELL = 6

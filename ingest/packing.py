@@ -26,7 +26,7 @@ def pack(contours: Contours) -> bytes:
     lengths, firsts = np.diff(contours.starts), contours.points[contours.starts[:-1]]
     numbers = np.concatenate([[len(lengths)], lengths, *firsts.T]).astype("<u4")
     # Turns repeat too little for matching to pay, and differ too much from numbers to share codes.
-    stream = zlib.compressobj(strategy=zlib.Z_RLE)
+    stream = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
     head = stream.compress(numbers.tobytes()) + stream.flush(zlib.Z_BLOCK)
     turns = _turns(contours.points, contours.starts, _CODES)
     return head + stream.compress(turns.tobytes()) + stream.flush()

@@ -28,13 +28,13 @@ CELLS: dict[str, slice] = {
 # For the fused distance, the sum of weight * (p - q)^2 / (p + q) over all cells. They also even
 # out scale: f4 has few events in many cells, so its distances are much the largest.
 WEIGHTS: dict[str, float] = {
-    "f1": 0.02,
-    "f2": 0.65,
-    "f3h": 0.04,
-    "f3v": 0.04,
-    "f4": 0.05,
-    "f5h": 0.15,
-    "f5v": 0.05,
+    "f1": 0.01,
+    "f2": 0.51,
+    "f3h": 0.02,
+    "f3v": 0.02,
+    "f4": 0.07,
+    "f5h": 0.28,
+    "f5v": 0.09,
 }
 
 

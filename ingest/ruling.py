@@ -8,13 +8,14 @@ import numpy as np
 from .arrays import Floats, Grey, Integers, kernel
 from .runs import find_runs
 
+SHORTEST_LINE = 380
+
 _THICKEST = 9
 _WINDOW = 320
 _COLUMN_STEP = 8
 _STEEPEST = 0.1
 _SEED_COVER = 0.42
 _LONGEST_GAP = 100
-_SHORTEST = 380
 _ASTRAY = 1.5
 
 
@@ -86,7 +87,7 @@ def _erase_lines(relief: Grey, level: int, seeds: Floats) -> None:
             _follow(relief, level, seed, -1, track),
             _follow(relief, level, seed, 1, track),
         )
-        if last - first < _SHORTEST or _is_handwritten(track[first : last + 1]):
+        if last - first < SHORTEST_LINE or _is_handwritten(track[first : last + 1]):
             continue
         for x in range(first, last + 1):
             top, bottom, error = track[x]

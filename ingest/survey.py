@@ -25,11 +25,10 @@ _LEGIBLE, _AMPLE = 11, 36
 
 
 class Pyramid:
-    """A scan at its own resolution (level 0), and halved as often as is asked for."""
+    """A scan, dark on light, at its own resolution (level 0) and halved as often as is asked."""
 
     def __init__(self, grey: Grey) -> None:
-        self._levels = [np.ascontiguousarray(grey)]
-        self.negative = is_negative(grey)
+        self._levels = [np.ascontiguousarray(~grey if is_negative(grey) else grey)]
 
     def __getitem__(self, level: int) -> Grey:
         while len(self._levels) <= level:
@@ -42,13 +41,6 @@ class Pyramid:
 
     def level_within(self, pixels: int) -> int:
         return max(0, int(np.ceil(np.log2(self[0].size / pixels) / 2)))
-
-    def darkness(self, picture: Grey) -> Grey:
-        """The darkness of a copy of any view of the scan, which it overwrites."""
-        if self.negative:
-            np.invert(picture, out=picture)
-        darken(picture)
-        return picture
 
 
 @dataclass(frozen=True)
@@ -81,8 +73,8 @@ def survey(scan: Pyramid) -> Survey | None:
 
 def _survey_level(scan: Pyramid, level: int) -> Survey | None:
     # Halving has smoothed the other levels.
-    picture = scan[level].copy() if level else cast(Grey, cv2.GaussianBlur(scan[0], (3, 3), 0))
-    dark = scan.darkness(picture)
+    dark = scan[level].copy() if level else cast(Grey, cv2.GaussianBlur(scan[0], (3, 3), 0))
+    darken(dark)
     paper, noise = grain(dark)
     relief = relief_of(dark, paper, noise)
     erase_ruling(relief, EDGE)

@@ -11,7 +11,9 @@ import numpy as np
 from .arrays import Floats, Integers, kernel
 from .contours import Contours
 
-LEG = 5
+LEG = 8
+"""A third of the script size. The paper's 5 pixels show more of the pen and less of the hand."""
+
 DIRECTIONS = 24
 ORIENTATIONS = DIRECTIONS // 2
 LONGEST_RUN = 60

@@ -33,10 +33,10 @@ def slow_features(mask):
     orientation_facing = {}
     for chain in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
         points = [tuple(point) for point in chain[:, 0].tolist()]
-        if len(points) <= 10:
+        if len(points) <= 16:
             continue
         for k, point in enumerate(points):
-            behind, before, after, ahead = (points[(k + n) % len(points)] for n in (-5, -1, 1, 5))
+            behind, before, after, ahead = (points[(k + n) % len(points)] for n in (-8, -1, 1, 8))
             if ahead == point:
                 continue
             forward = round(degrees(point, ahead) / 15) % 24
@@ -98,16 +98,16 @@ def test_a_square_has_one_right_angle_at_each_corner():
     counts = features(np.ones((21, 21), np.uint8))["f2"] * 80
     for corner in [(0, 6), (6, 12), (12, 18), (0, 18)]:
         assert counts[HINGE_CELLS.index(corner)] == pytest.approx(1)
-    assert counts[HINGE_CELLS.index((0, 12))] == pytest.approx(2 * 11)
+    assert counts[HINGE_CELLS.index((0, 12))] == pytest.approx(2 * 5)
 
 
 def test_a_leg_of_no_length_does_not_vote():
     mask = np.zeros((40, 40), np.uint8)
     mask[10:30, 10:30] = 1
-    # The contour goes round this spur in five steps, and is back where it was.
-    mask[9, 20] = mask[8, 20] = mask[7, 20] = mask[7, 21] = 1
+    # The contour goes round this spur in eight steps, and is back where it was.
+    mask[5:10, 20] = 1
     contours = trace(mask)
-    still = (contours.points == np.roll(contours.points, -5, axis=0)).all(axis=1)
+    still = (contours.points == np.roll(contours.points, -8, axis=0)).all(axis=1)
     assert still.sum() == 1
     votes = features(mask)["f1"] * (len(still) - 1)
     np.testing.assert_allclose(votes, np.rint(votes), atol=1e-4)
