@@ -11,11 +11,13 @@ import numpy as np
 
 from ..ingest.arrays import Floats
 from ..ingest.contours import Contours
-from ..ingest.patches import CELLS, Patches, patches
+from ..ingest.patches import CELLS, Patches, patches, turned
 from .model import AXES, PROTOTYPES, Model, Vocabulary, flatten
 
 _TRAINING_PATCHES = 60_000
-_SIZE_WEIGHT = 0.55
+# Prototypes that one hand has to itself absorb all that marks it, and leave its pages unlike each
+# other. So the sample is joined by this many pages' worth of patches that are turned, and no one's.
+_TURNED_PAGES = 8
 _RIDGE = 0.1
 # Few pages give a poor estimate of the scatter, which this many pages' worth of ridge steadies.
 _PRIOR_PAGES = 2.0
@@ -41,11 +43,13 @@ def _vocabulary(pages: Sequence[Contours]) -> Vocabulary:
     each = -(-_TRAINING_PATCHES // len(pages))
     values = np.concatenate([patches(page, each).values for page in pages])
     mean = values.mean(0)
-    values -= mean
-    variances, axes = np.linalg.eigh(values.T @ values / len(values))
+    variances, axes = np.linalg.eigh((values - mean).T @ (values - mean) / len(values))
     axes = axes[:, -AXES:] * (variances[-AXES:].clip(0) + 1e-6) ** -0.25
+    lots = np.random.default_rng(0).uniform(0, len(pages) + _TURNED_PAGES, len(values))
+    for chosen in (lots < _TURNED_PAGES, lots < _TURNED_PAGES / 2):
+        values[chosen] = turned(values[chosen])
     means = faiss.Kmeans(AXES, PROTOTYPES, niter=15, seed=0, min_points_per_centroid=1)
-    means.train(np.resize(values @ axes, (max(len(values), PROTOTYPES), AXES)))
+    means.train(np.resize((values - mean) @ axes, (max(len(values), PROTOTYPES), AXES)))
     return Vocabulary(mean, axes, np.asarray(means.centroids))
 
 
@@ -57,7 +61,7 @@ def _parts(vocabulary: Vocabulary, found: Patches) -> tuple[Floats, Floats]:
     shares = np.bincount(groups, minlength=len(sums)).astype(np.float32) / len(groups)
     total = sums.sum(0)
     strays = (sums - shares[:, None, None] * total).reshape(shape) / len(groups) ** 0.5
-    return total, np.concatenate([strays.sum(1), _SIZE_WEIGHT * strays.sum(0)])
+    return total, np.concatenate([strays.sum(1), strays.sum(0)])
 
 
 def _whitening(scatter: Floats, ridge: float) -> Floats:

@@ -21,7 +21,8 @@ SAMPLE = 256
 
 # The archive must grow by a fixed share between fits, so all of them together take linear time.
 _FRESH_SHARE = 1 / 6
-# Unrelated pages have a cosine near 0, unless they share something that the model never saw.
+# Unrelated pages have a cosine near 0 (within the error of the sample's mean, which is allowed for),
+# unless they share something that the model never saw.
 _DRIFT = 0.02
 _PAGES_PER_JOB = 64
 
@@ -50,16 +51,16 @@ def refit_is_due(store: Store, pages: Collection[str]) -> bool:
     model = model_in_service(store)
     fresh = set(_sample(pages)).difference(model.sample() if model else ())
     return outgrown(model, len(fresh)) or (
-        len(fresh) >= _FRESH_SHARE * SAMPLE and drift(store, fresh) > _DRIFT
+        len(fresh) >= _FRESH_SHARE * SAMPLE and drift(store, fresh) > _DRIFT + 2 / SAMPLE
     )
 
 
 def drift(store: Store, pages: Collection[str]) -> float:
-    """The median cosine between the vectors of these pages."""
+    """The mean cosine between the vectors of these pages."""
     parts = locate(store.vectors.shards(), pages)
     vectors = np.concatenate([vectors_in(shard.read(ids=ids)) for shard, ids in parts], dtype="f")
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
-    return float(np.median((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]))
+    return float(np.mean((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]))
 
 
 def refit(store: Store, pages: Collection[str], parallel: ParallelMap) -> StoredModel:

@@ -11,8 +11,11 @@ SIDE = 3
 DIRECTIONS = 12
 LENGTH = SIDE * SIDE * DIRECTIONS
 
-CELLS = (4.9, 6.0, 7.3)
-"""Pixels between a window's cells. Three sizes forgive an error in the script size."""
+CELLS = (5.75, 7.0, 8.5)
+"""Pixels between a window's rows. Three sizes forgive an error in the script size."""
+
+ASPECT = 1.15
+"""A cell's height over its width."""
 
 MOST = 12_000
 """Patches from one page. More add time, and little accuracy."""
@@ -32,18 +35,23 @@ class Patches:
     """Indices into `CELLS`."""
 
 
-def patches(contours: Contours, most: int | None = None) -> Patches:
+def patches(contours: Contours, most: int = MOST) -> Patches:
     """Windows at even steps along the contours. Specks are left out, unless they are all."""
     lengths = np.diff(contours.starts)
     shortest = min(_SHORTEST_CONTOUR, int(lengths.max(initial=0)))
     points, tangents = _tangents(contours.points, contours.starts, shortest, _tangent_table())
-    count = min(int(np.ceil(len(points) / _POINTS_PER_PATCH)), most or MOST)
+    count = min(int(np.ceil(len(points) / _POINTS_PER_PATCH)), most)
     places = points[np.arange(count) * len(points) // max(count, 1)]
     sizes = np.arange(count) % len(CELLS)
-    # Neighbouring points say nearly the same, so every second one is enough.
-    voters, bucket_ends = _in_buckets(points[::2], tangents[::2], *points.max(0, initial=0))
+    voters, bucket_ends = _in_buckets(points, tangents, *points.max(0, initial=0))
     cells = np.array(CELLS, np.float32)[sizes]
     return Patches(_histograms(places, cells, voters, bucket_ends), places, sizes)
+
+
+def turned(values: Floats) -> Floats:
+    """The patches of the same writing after a quarter turn anticlockwise."""
+    windows = np.rot90(values.reshape(-1, SIDE, SIDE, DIRECTIONS), axes=(1, 2))
+    return np.roll(windows, DIRECTIONS // 4, axis=3).reshape(values.shape)
 
 
 def _tangent_table() -> Floats:
@@ -104,17 +112,18 @@ def _histograms(places: Integers, cells: Floats, voters: Floats, ends: Integers)
     values = np.empty((len(places), LENGTH), np.float32)
     # A rim of cells and a spare direction take the votes that fall outside, which spares tests.
     votes = np.empty((SIDE + 2, SIDE + 2, DIRECTIONS + 1), np.float32)
-    near = np.empty((_BUCKET**2 * 64, 3), np.float32)
+    near = np.empty((len(voters) + 1, 3), np.float32)
     for patch in range(len(places)):
         x, y = np.float32(places[patch, 0]), np.float32(places[patch, 1])
         reach, per_pixel = cells[patch] * middle, one / cells[patch]
-        left = max(int(x - reach + 1) // _BUCKET, 0)
-        right = min(int(x + reach) // _BUCKET + 1, ends.shape[1] - 1)
+        per_column = per_pixel * np.float32(ASPECT)
+        left = max(int(x - reach / ASPECT + 1) // _BUCKET, 0)
+        right = min(int(x + reach / ASPECT) // _BUCKET + 1, ends.shape[1] - 1)
         top = max(int(y - reach + 1) // _BUCKET, 0)
         count = np.uint32(0)
         for row in range(top, min(int(y + reach) // _BUCKET + 1, len(ends))):
             for voter in range(np.uint32(ends[row, left]), np.uint32(ends[row, right])):
-                across = (voters[voter, 0] - x) * per_pixel + middle
+                across = (voters[voter, 0] - x) * per_column + middle
                 down = (voters[voter, 1] - y) * per_pixel + middle
                 near[count, 0], near[count, 1], near[count, 2] = across, down, voters[voter, 2]
                 count += np.uint32((min(across, down) > 0) & (max(across, down) < edge))

@@ -12,7 +12,7 @@ from ..ingest.arrays import Integers
 
 Matrix = NDArray[np.float64]
 
-SHORTLIST = 128
+SHORTLIST = 256
 
 SAME_PAGE = 0.7
 """The cosine above which two scans are taken to show one page."""
@@ -20,7 +20,8 @@ SAME_PAGE = 0.7
 _STRONGEST_DIRECTION = 1.2
 # Ranks that hold other writers' pages, for all but prolific writers.
 _STRANGERS = slice(6, 41)
-_LINK_DEVIATIONS = 6.5
+# Only the surest pairs are pooled at first. That lowers the noise, so the second round asks less.
+_LINK_DEVIATIONS = (9, 6.5)
 _FEWEST_PAGES = 12
 
 
@@ -46,8 +47,11 @@ def support_among(cosines: Matrix) -> Matrix:
 
 def _support(cosines: Matrix) -> Matrix:
     alike = _whitened(cosines)
-    links = _links(alike)
-    scores = (_cosines(links @ alike @ links.T)[0] + 0.1 * alike[0])[1:]
+    pooled = alike
+    for least in _LINK_DEVIATIONS:
+        links = _links(pooled, least)
+        pooled = _cosines(links @ alike @ links.T)
+    scores = (pooled[0] + 0.1 * alike[0])[1:]
     middle = np.median(scores)
     deviations = (scores - middle) / (1.4826 * np.median(np.abs(scores - middle)) + 1e-9)
     deviations[alike[0, 1:].argmax()] = 1.2 * deviations.max()
@@ -61,10 +65,10 @@ def _whitened(cosines: Matrix) -> Matrix:
     return _cosines((axes * variances.clip(0, _STRONGEST_DIRECTION * variances.mean())) @ axes.T)
 
 
-def _links(alike: Matrix) -> Matrix:
+def _links(alike: Matrix, least: float) -> Matrix:
     strangers = -np.sort(-alike, axis=1)[:, _STRANGERS]
     deviations = (alike - strangers.mean(1)[:, None]) / (strangers.std(1)[:, None] + 1e-9)
-    links: Matrix = (np.minimum(deviations, deviations.T) > _LINK_DEVIATIONS).astype(np.float64)
+    links: Matrix = (np.minimum(deviations, deviations.T) > least).astype(np.float64)
     np.fill_diagonal(links, 1)
     return links
 

@@ -1,0 +1,103 @@
+"""Processor time for each stage of a page, on one core, warm.
+
+    python benchmarks/ingest.py FOLDER [--baseline SCRIPT] [--json]
+
+SCRIPT is given FOLDER and prints JSON with `cpu_ms_per_page`. It runs between the rounds, so that
+both meet the same noise. Each figure is the least of the rounds.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+import samehand
+from samehand.cluster.jobs import Read, Survey
+from samehand.index.records import ink_rows, pdf_rows
+from samehand.index.refit import model_in_service
+from samehand.index.store import Store
+from samehand.ingest.decode import open_scan
+from samehand.ingest.ink import find_ink
+from samehand.ingest.pages import Page, digest_of
+from samehand.ingest.pdfs import measure
+from samehand.ingest.sources import list_scans
+
+TO_ROW = ["hash", "decode", "ink", "seven PDFs", "rows"]
+
+
+def one_round(files, archive, model):
+    spent = Counter()
+
+    @contextmanager
+    def timed(stage):
+        start = time.process_time()
+        yield
+        spent[stage] += time.process_time() - start
+
+    pages = 0
+    for file in files:
+        with Path(file.path).open("rb") as content:
+            with timed("hash"):
+                digest_of(content)
+            with open_scan(content) as scan:
+                for number in range(1, scan.page_count + 1):
+                    pages += 1
+                    with timed("decode"):
+                        grey = scan.page(number)
+                    with timed("ink"):
+                        ink = find_ink(grey)
+                    if ink:
+                        with timed("seven PDFs"):
+                            page = {"": Page(ink, measure(ink.contours), grey.shape)}
+                        with timed("rows"):
+                            ink_rows(page), pdf_rows(page)
+                        with timed("vector"):
+                            model.load().encode(ink.contours)
+    for start in range(0, len(files), 32):
+        with timed("whole"):
+            Read(tuple(Survey(tuple(files[start : start + 32]))()), archive, model)()
+    return {stage: 1000 * seconds / pages for stage, seconds in spent.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    files, rounds = list_scans([options.folder]).files, []
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        archive = samehand.open(scratch)
+        archive.ingest(file.path for file in files[:8])
+        model = model_in_service(Store(archive.folder))
+        one_round(files[:2], archive.folder, model)
+        for _ in range(options.rounds):
+            rounds.append(one_round(files, archive.folder, model))
+            if options.baseline:
+                said = subprocess.check_output([sys.executable, options.baseline, options.folder])
+                rounds[-1]["baseline"] = json.loads(said)["cpu_ms_per_page"]
+    least = {stage: round(min(times[stage] for times in rounds), 2) for stage in rounds[0]}
+    figures = {
+        "cpu_ms_per_page": least.pop("whole"),
+        "pdfs_from_file_to_row_ms": round(sum(least[stage] for stage in TO_ROW), 2),
+        "baseline_ms": least.pop("baseline", None),
+    }
+    if options.json:
+        print(json.dumps(figures | {"stages_ms": least}))
+    else:
+        for name, value in (least | figures).items():
+            print(f"{name:26}{value}")
+
+
+if __name__ == "__main__":
+    main()
