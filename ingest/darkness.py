@@ -27,7 +27,8 @@ def is_negative(grey: Grey) -> bool:
     step = min(max(round((grey.size / 20_000) ** 0.5), 4), 20)
     sample = np.ascontiguousarray(grey[::step, ::step])
     relief = sample.astype(np.float32) - cv2.medianBlur(sample, 15)
-    return float(np.sum(relief * np.abs(relief))) > 0
+    marks = relief[np.abs(relief) > MIN_CONTRAST]
+    return float(marks @ np.abs(marks)) > 0
 
 
 def darken(grey: Grey) -> None:

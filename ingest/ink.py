@@ -1,6 +1,7 @@
 """A page's handwriting, cleaned and brought to one script size: all that later steps read."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
@@ -48,8 +49,7 @@ def find_ink(grey: Grey) -> Ink | None:
     if found is None:
         return None
     from_cells = _enlarging(2**found.level * found.writing.region.side)
-    to_canvas, shape = _frame(found, from_cells)
-    dark = _draw(scan, to_canvas, shape)
+    dark, to_canvas = _draw(scan, *_frame(found, from_cells))
     darken(dark)
     paper, noise = grain(dark)
     relief = relief_of(dark, paper, max(noise, _FAINTEST_EDGE * found.ink_strength))
@@ -57,7 +57,9 @@ def find_ink(grey: Grey) -> Ink | None:
     _clear_beyond_scan(relief, to_canvas, grey.shape)
 
     region = found.writing.region
-    core, near = (_moved(part, to_canvas @ from_cells, shape) for part in (region, region.grown()))
+    core, near = (
+        _moved(part, to_canvas @ from_cells, dark.shape) for part in (region, region.grown())
+    )
     runs = find_runs(relief, level_for_pen(relief, core))
     # A mark is kept if it lies mostly in the writing, and only as far as it stays near it.
     runs = runs.compress(near.holds_runs(runs), axis=0)
@@ -89,12 +91,23 @@ def _frame(found: Survey, from_cells: _Affine) -> tuple[_Affine, tuple[int, int]
     return to_canvas, (int(extent[1]), int(extent[0]))
 
 
-def _draw(scan: Pyramid, to_canvas: _Affine, shape: tuple[int, int]) -> Grey:
-    """Draws from the level at which interpolation misses no pixel."""
-    level = max(0, int(np.ceil(np.log2(0.58 / np.hypot(*to_canvas[0, :2])))))
-    warp = (to_canvas @ _enlarging(2**level))[:2]
-    canvas = cv2.warpAffine(scan[level], warp, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(cv2.GaussianBlur(canvas, (3, 3), 0))
+def _draw(scan: Pyramid, to_canvas: _Affine, shape: tuple[int, int]) -> tuple[Grey, _Affine]:
+    """The canvas, and the map to it, which may have moved a little."""
+    zoom = float(np.hypot(*to_canvas[0, :2]))
+    # At this level interpolation misses no pixel.
+    level = max(0, int(np.ceil(np.log2(0.58 / zoom))))
+    source, warp = scan[level], to_canvas @ _enlarging(2**level)
+    if warp[0, 1]:
+        canvas = cv2.warpAffine(source, warp[:2], shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    else:
+        # Resizing is several times faster than warping, but starts from a whole pixel.
+        zoom *= 2**level
+        left, top = np.ceil(-warp[:2, 2] / zoom).clip(0).astype(int)
+        crop = source[top : top + int(shape[0] / zoom), left : left + int(shape[1] / zoom)]
+        canvas = cv2.resize(crop, None, fx=zoom, fy=zoom)
+        cropping = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]])
+        to_canvas = _enlarging(zoom) @ cropping @ _enlarging(0.5**level)
+    return cast(Grey, cv2.GaussianBlur(canvas, (3, 3), 0)), to_canvas
 
 
 def _clear_beyond_scan(relief: Grey, to_canvas: _Affine, shape: tuple[int, ...]) -> None:
@@ -107,7 +120,7 @@ def _clear_beyond_scan(relief: Grey, to_canvas: _Affine, shape: tuple[int, ...])
         cv2.fillConvexPoly(relief, np.rint(band).astype(np.int32), 0)
 
 
-def _moved(region: Region, cells_to_canvas: _Affine, shape: tuple[int, int]) -> Region:
+def _moved(region: Region, cells_to_canvas: _Affine, shape: tuple[int, ...]) -> Region:
     warp = (_enlarging(1 / _CELL) @ cells_to_canvas)[:2]
     size = shape[1] // _CELL + 1, shape[0] // _CELL + 1
     return Region(np.asarray(cv2.warpAffine(region.cells, warp, size)), _CELL)

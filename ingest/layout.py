@@ -38,9 +38,8 @@ class Region:
     side: int
 
     def holds(self, x: Integers, y: Integers) -> Flags:
-        return self.cells.take(y // self.side * self.cells.shape[1] + x // self.side).astype(
-            np.bool_
-        )
+        cells = y // self.side * self.cells.shape[1] + x // self.side
+        return np.asarray(self.cells.take(cells), np.bool_)
 
     def holds_runs(self, runs: Integers) -> Flags:
         return self.holds((runs[:, 1] + runs[:, 2]) // 2, runs[:, 0])
@@ -84,7 +83,7 @@ def _is_writing(swings: Swings, size: float, ink_strength: float) -> bool:
     """Faint, tiny or crumbled marks may be foxing or a frayed edge, so it takes more of them."""
     strokes = swings.lengths > size / 3
     winding = np.count_nonzero(strokes & swings.winding)
-    share = winding / max(np.count_nonzero(strokes), 1)
+    share = winding / max(int(strokes.sum()), 1)
     clarity = min(ink_strength / _CLEAR_STRENGTH, 1) * min(size / _CLEAR_SIZE, 1)
     return bool(share > _LEAST_WINDING and winding * share * clarity**2 >= _FEWEST_SWINGS)
 
@@ -135,7 +134,7 @@ def _heavy(runs: Integers, contours: Contours, grid: _Grid, typical: Floats) -> 
     area, pen = weighted_median(areas, typical), weighted_median(pens, typical)
     heavy: Flags = (areas > _BLACKEST * area) | ((pens > _BOLDEST * pen) & (areas > area / 2))
     # A crowded letter is heavy too, but over few cells.
-    _, blots = cv2.connectedComponents(heavy.view(np.uint8))
+    blots = np.asarray(cv2.connectedComponents(heavy.view(np.uint8))[1], np.int32)
     heavy &= (np.bincount(blots.ravel()) >= _SMALLEST_BLOT)[blots]
     return heavy.view(np.uint8)
 

@@ -6,10 +6,10 @@ from .arrays import Grey, Integers, Mask, kernel
 from .darkness import CREST
 from .layout import Region
 
-PEN_WIDTH = 3.6
+PEN_WIDTH = 3.3
 """In pixels at the standard script size."""
 
-_EVENING = 0.7
+_EVENING = 0.65
 """How far a pen is brought towards `PEN_WIDTH`. What is left of the difference still helps."""
 
 _LEVELS = np.arange(CREST // 5, CREST * 11 // 10)

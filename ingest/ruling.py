@@ -22,8 +22,7 @@ _ASTRAY = 1.5
 def erase_ruling(relief: Grey, level: int) -> None:
     """Erase near-horizontal and near-vertical lines in place, also where they are broken."""
     for view in (relief, relief.T):
-        columns = np.ascontiguousarray(view.T[::_COLUMN_STEP])
-        thin = _aligned_crossings(find_runs(columns, level))
+        thin = _aligned_crossings(find_runs(view.T[::_COLUMN_STEP], level))
         _erase_lines(view, level, _seeds(thin, *view.shape))
 
 
@@ -36,8 +35,8 @@ def _aligned_crossings(runs: Integers) -> Floats:
         before, top, bottom = runs[run, 0] - 1, runs[run, 1], runs[run, 2]
         while runs[other, 0] < before or (runs[other, 0] == before and runs[other, 1] < top - 1):
             other += 1
-        level = abs(runs[other, 1] - top) <= 1 and abs(runs[other, 2] - bottom) <= 1
-        if runs[other, 0] == before and level and bottom - top <= _THICKEST:
+        alike = abs(runs[other, 1] - top) <= 1 and abs(runs[other, 2] - bottom) <= 1
+        if runs[other, 0] == before and alike and bottom - top <= _THICKEST:
             aligned[run] = aligned[other] = True
     thin = np.empty((aligned.sum(), 3), np.float32)
     for index, (column, top, bottom) in enumerate(runs[aligned]):
@@ -52,7 +51,7 @@ def _seeds(thin: Floats, height: int, width: int) -> Floats:
     needed = _SEED_COVER * _WINDOW / _COLUMN_STEP
     votes = np.empty((height + 2 * rises + 3, 2 * rises + 1), np.uint8)
     seeds = []
-    for left in range(0, width - _WINDOW // 2, _WINDOW // 2):
+    for left in range(0, width - _WINDOW // 2, _WINDOW):
         first, last = np.searchsorted(thin[:, 0], np.array([left, left + _WINDOW], np.float32))
         if last - first < needed:
             continue

@@ -11,6 +11,9 @@ MAX_SKEW = np.radians(8)
 
 DIRECTIONS = 4
 
+_LEVEL = np.radians(0.75)
+"""Less skew than this changes no feature, and is not worth turning a page for."""
+
 _AXES = np.array([(0, 1), (0.5**0.5, 0.5**0.5), (1, 0), (0.5**0.5, -(0.5**0.5))], np.float32)
 _ROUGHNESS = 1.2
 """A contour that goes back by no more pixels than this has not turned."""
@@ -66,11 +69,13 @@ def skew(points: Integers, size: float) -> float:
     if sharpness.max() < 1.03 * sharpness[len(angles) // 2] and np.ptp(points[:, 0]) < 15 * size:
         return 0.0
     weights = np.maximum(sharpness - sharpness.max() + 0.1 * np.ptp(sharpness), 0) + 1e-9
-    return float(np.average(angles, weights=weights))
+    angle = float(np.average(angles, weights=weights))
+    return angle if abs(angle) > _LEVEL else 0.0
 
 
 @kernel
 def _swings(points: Integers, starts: Integers) -> tuple[Floats, Integers, Integers, Flags]:
+    """Each contour is followed for one lap from its rearmost point in each direction."""
     lengths = np.empty(DIRECTIONS * len(points), np.float32)
     middles = np.empty(len(lengths), np.int32)
     directions = np.empty(len(lengths), np.uint8)
@@ -83,24 +88,22 @@ def _swings(points: Integers, starts: Integers) -> tuple[Floats, Integers, Integ
         for direction in range(DIRECTIONS):
             across, down = _AXES[direction]
             for point in range(length):
-                along[point] = across * np.float32(chain[point, 0]) + down * np.float32(
-                    chain[point, 1]
-                )
-                along[point + length] = along[point]
+                x, y = np.float32(chain[point, 0]), np.float32(chain[point, 1])
+                along[point] = along[point + length] = across * x + down * y
             turn = extreme = first = int(np.argmin(along[:length]))
             heading, furthest = np.float32(1), along[first]
             for at in range(first + 1, first + length + 1):
                 here = heading * along[np.uint64(at)]
                 extreme = at if here > furthest else extreme
                 furthest = max(furthest, here)
-                if here < furthest - np.float32(_ROUGHNESS) or (
-                    at == first + length and heading < 0
-                ):
+                home = at == first + length and heading < 0
+                if here < furthest - np.float32(_ROUGHNESS) or home:
                     lengths[count] = abs(along[extreme] - along[turn])
                     middles[count] = start + (turn + extreme) // 2 % length
                     directions[count] = direction
                     count += 1
                     turn, extreme, heading, furthest = extreme, at, -heading, -here
+        # A convex outline has two swings in each direction, besides ripples on its edge.
         longest = lengths[before:count].max() if count > before else 0
         turns = np.count_nonzero(lengths[before:count] > min(longest / 5, 4))
         winding[before:count] = turns > 2 * DIRECTIONS + 2
