@@ -5,15 +5,15 @@ import subprocess
 import sys
 import zlib
 
-import awkward
 import cv2
 import numpy as np
 import pytest
-from awkward import encode, encode_pages
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
+import awkward
+from awkward import encode, encode_pages
 from samehand.ingest import documents
 from samehand.ingest.decode import MAX_PAGES, SUFFIXES, open_scan
 from samehand.ingest.errors import UnreadableScan
