@@ -21,7 +21,7 @@ MAX_BYTES = 100_000_000
 MAX_POINTS = 1_000_000
 """In the outlines of one page."""
 
-MAX_OUTLINES = 50_000
+MAX_OUTLINES = 20_000
 """On one page."""
 
 _HEAD = 2**16
@@ -131,12 +131,9 @@ class _PageReader:
         if page.size is None and unit != "pixel":
             raise _damaged("its unit is not the pixel, and it does not give the page's size")
         # A picture that holds a whole block of writing is its frame, or the paper itself.
-        lows = np.array([block.min(0) for block in page.blocks]).reshape(-1, 2)
-        highs = np.array([block.max(0) for block in page.blocks]).reshape(-1, 2)
+        blocks = np.array([_bounds(block) for block in page.blocks]).reshape(-1, 4).T.copy()
         page.excluded = [
-            other
-            for other in page.excluded
-            if not ((lows >= other.min(0)) & (highs <= other.max(0))).all(1).any()
+            o for o in page.excluded if not (blocks >= _bounds(o)[:, None]).all(0).any()
         ]
         if not page.blocks + page.lines + page.excluded:
             return None
@@ -210,6 +207,11 @@ def _outline(element: _Element) -> Floats | None:
     if len(element.get("BASELINE", "").split()) > 1:
         baseline = _points(element, "BASELINE")
     return np.vstack([baseline, baseline[::-1]]) if len(baseline) > 1 else None
+
+
+def _bounds(outline: Floats) -> Floats:
+    """Signed so that all four are greater for an outline that lies within another's box."""
+    return np.concatenate([outline.min(0), -outline.max(0)])
 
 
 def _box(left: float, top: float, right: float, bottom: float) -> Floats:

@@ -1,5 +1,6 @@
 """Fetching from servers that may be slow, busy or broken, within bounds of time and size."""
 
+import hashlib
 import http.client
 import io
 import os
@@ -37,9 +38,11 @@ MAX_REDIRECTS = 10
 _ATTEMPTS = 4
 _FIRST_PAUSE = 0.5
 _BUSY = (429, 502, 503, 504)
+_LOGIN = re.compile(r"^(\s*\w+://)(?:[^/:\[]*:(?!\d+/).*|[^/?#]*)@")
 _SECRET = re.compile(
-    r"(?i)([?&;][\w.-]*(?:auth|credential|key|pass|secret|sig|token)[\w.-]*=)[^&#]*"
+    r"(?i)([?&;][\w.-]*(?:api.?key|wskey|credential|password|secret|token)=)[^&#]*"
 )
+_SECRET_OR_NAME = re.compile(r"(?i)([?&;](?:auth|key|sig|(?:x-\w+-)?signature)=)([^&#]{20,})")
 
 # For each server that sent Retry-After, when this process may ask it for anything again.
 _closed_until: dict[str | None, float] = {}
@@ -54,7 +57,13 @@ class NoAnswer(OSError):
 
 
 def without_credentials(url: str) -> str:
-    return _SECRET.sub(r"\1...", re.sub(r"(?<=//)[^/]*@", "", url, count=1))
+    """A long "key" or "signature" may be an item's name, so those stay distinct."""
+    url = _SECRET.sub(r"\1...", _LOGIN.sub(r"\1", url))
+    return _SECRET_OR_NAME.sub(lambda found: f"{found[1]}...{_fingerprint(found[2])}", url)
+
+
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def fetch(url: str, into: BinaryIO, max_bytes: int, accept: str = "*/*") -> str:
