@@ -4,15 +4,17 @@ from .archive import Archive, inspect, open
 from .evaluation import evaluate
 from .ingest.errors import SamehandError
 from .query.evaluation import Evaluation
-from .query.hits import Hit, HitList, PageRecord
-from .reports import Ingested, Problem, Status
+from .query.hits import Hit, HitList, ListedPage, PageRecord
+from .reports import Checked, Ingested, Problem, Status
 
 __all__ = [
     "Archive",
+    "Checked",
     "Evaluation",
     "Hit",
     "HitList",
     "Ingested",
+    "ListedPage",
     "PageRecord",
     "Problem",
     "SamehandError",

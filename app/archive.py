@@ -1,28 +1,28 @@
 """The Python API. Each method imports what it needs, so that no command waits for all of it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .ingest.errors import SamehandError
 from .ingest.outcomes import ENOUGH_INK
-from .query.hits import METRICS, HitList, Metric
-from .reports import Ingested, Problem, Status
+from .query.hits import METRICS, HitList, ListedPage, Metric
+from .reports import Checked, Document, Ingested, Problem, Status, problems_in
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
+    from .index.catalogue import Catalogue
     from .query.search import Searcher
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
 
-def open(folder: PathLike) -> "Archive":
-    """The archive in this folder. If there is none, the first ingestion makes it."""
-    return Archive(folder)
+def open(location: PathLike) -> "Archive":
+    """The archive in a folder or under `s3://`. If there is none, the first ingestion makes it."""
+    return Archive(location)
 
 
 def inspect(image: PathLike, out: PathLike, *, page: int = 1) -> None:
@@ -30,10 +30,11 @@ def inspect(image: PathLike, out: PathLike, *, page: int = 1) -> None:
     from PIL import Image
 
     from .ingest.inspection import draw_inspection
-    from .query.specimens import opened
+    from .ingest.pages import writing_on
+    from .query.specimens import opened, regions_beside
 
     with opened(image, page) as (_, scan):
-        picture = Image.fromarray(draw_inspection(scan.page(page)))
+        picture = Image.fromarray(draw_inspection(writing_on(scan, page, regions_beside(image))))
     if Path(out).exists() and Path(out).samefile(image):
         raise SamehandError(f"{out} is the scan itself. Choose another name for the picture.")
     if Path(out).suffix.lower() not in (".png", ".jpg", ".jpeg"):
@@ -41,56 +42,65 @@ def inspect(image: PathLike, out: PathLike, *, page: int = 1) -> None:
     picture.save(out)
 
 
-class Archive:
-    """Other processes may use the archive at the same time, and each call sees their work."""
+def _unwatched(done: int, expected: int) -> None:
+    pass
 
-    def __init__(self, folder: PathLike) -> None:
+
+class Archive:
+    """Other processes may use the archive at the same time, and each call sees their work.
+
+    One object is for one thread.
+    """
+
+    def __init__(self, location: PathLike) -> None:
         from .index.store import Store
 
-        self.folder = Path(folder).expanduser().absolute()
-        self._store = Store(self.folder)
+        self._store = Store(location)
         self._store.exists()
-        self._searchers: dict[Metric, tuple[tuple[int, int], Searcher]] = {}
+        self.location = str(self._store.folder)
+        self._searchers: dict[Metric, Searcher] = {}
+        self._known: Catalogue | None = None
 
     def ingest(
         self,
         *sources: Paths,
+        metadata: PathLike | None = None,
+        document: Document | None = None,
         workers: int | None = None,
         retry_failed: bool = False,
         refit: bool = True,
-        progress: Callable[[int, int], None] = lambda done, expected: None,
+        progress: Callable[[int, int], None] = _unwatched,
     ) -> Ingested:
-        """Add the scans in these files and folders. A page that fails costs no other page.
+        """Add the scans in files, folders, `s3://` prefixes and IIIF manifests or collections.
 
-        `workers` is one a core unless given. With `refit=False` the model in service stays.
+        A page that fails costs no other page. `workers` is one a core unless given. With
+        `refit=False` the model in service stays.
         """
-        import pyarrow as pa
-        import pyarrow.compute as pc
+        from .intake import Intake
 
-        from .cluster.crew import Crew
-        from .cluster.ingestion import Ingestion
-        from .index.catalogue import Catalogue
-        from .ingest.sources import list_scans
+        options = metadata, document, workers, retry_failed, refit
+        return Intake(self._store, _flatten(sources), *options).once(progress)
 
-        with closing(Crew(workers)) as crew:
-            listing = list_scans(_flatten(sources))
-            self._store.create()
-            new = Ingestion(self._store, crew, refit).run(listing.files, retry_failed, progress)
-        rows = Catalogue(self._store.sources).rows
-        named = pa.array([file.name for file in listing.files], pa.string())
-        rows = rows.filter(pc.is_in(rows["source"], named))
-        results = rows["result"].to_pylist()
-        closed = (
-            Problem("failed", folder, 1, f"the folder cannot be listed: {cause}.")
-            for folder, cause in listing.unreadable_folders.items()
-        )
-        return Ingested(
-            indexed=new["indexed"],
-            already_indexed=max(results.count("indexed") - new["indexed"], 0),
-            skipped=results.count("skipped"),
-            failures=(*closed, *_problems(rows.filter(pc.equal(rows["result"], "failed")))),
-            passed_over=listing.passed_over,
-        )
+    def watch(
+        self,
+        *sources: Paths,
+        metadata: PathLike | None = None,
+        document: Document | None = None,
+        workers: int | None = None,
+        retry_failed: bool = False,
+        refit: bool = True,
+        progress: Callable[[int, int], None] = _unwatched,
+        stop: threading.Event | None = None,
+    ) -> Generator[Ingested, None, None]:
+        """Ingest what is there and then what arrives, with a report for each lot.
+
+        It works while it is iterated, until it is closed or `stop` is set.
+        """
+        from .intake import Intake
+
+        options = metadata, document, workers, retry_failed, refit
+        intake = Intake(self._store, _flatten(sources), *options)
+        return intake.watch(progress, stop or threading.Event())
 
     def search(
         self,
@@ -101,32 +111,39 @@ class Archive:
         rerank: bool = True,
     ) -> HitList:
         """The pages nearest in hand. The images are pooled: all their pages, or just `page`."""
+        from .query.search import Searcher
         from .query.specimens import specimens
 
         files = _flatten(images)
         if not files:
             raise SamehandError("name at least one image to search with.")
         found = (specimen for file in files for specimen in specimens(file, page))
-        return self._searcher(metric, top).search(found, top, rerank)
+        self._check_ranking(metric, top)
+        if metric not in self._searchers:
+            self._searchers[metric] = Searcher(self._store, metric)
+        return self._searchers[metric].refresh().search(found, top, rerank)
 
     def neighbours(
         self, *, top: int = 10, metric: Metric = "fitted", rerank: bool = True
     ) -> Iterator[HitList]:
         """The hit list of each indexed page, itself left out, ranked as `search` ranks it."""
-        return self._searcher(metric, top).neighbours(top, rerank)
+        from .query.search import Searcher
+
+        self._check_ranking(metric, top)
+        # A searcher of its own stays with one state, whatever is asked of the archive meanwhile.
+        return Searcher(self._store, metric).refresh().neighbours(top, rerank)
 
     def status(self) -> Status:
-        from .index.catalogue import Catalogue
         from .index.store import FORMAT
 
-        self._store.require()
-        catalogue = Catalogue(self._store.sources)
+        catalogue = self._catalogue()
         amounts = catalogue.pages("indexed")["ink"].to_numpy()
         self._store.vectors.refresh()
         return Status(
             indexed=len(amounts),
             skipped=len(catalogue.pages("skipped")),
             failed=len(catalogue.pages("failed")),
+            removed=len(catalogue.removed()),
             too_little_ink=int((amounts < ENOUGH_INK).sum()),
             model=self._store.model_id(),
             format=FORMAT,
@@ -134,47 +151,74 @@ class Archive:
 
     def problems(self) -> list[Problem]:
         """The failed pages and then the skipped ones, with their reasons."""
-        from .index.catalogue import Catalogue
+        catalogue = self._catalogue()
+        return problems_in(catalogue.pages("failed")) + problems_in(catalogue.pages("skipped"))
 
-        self._store.require()
-        catalogue = Catalogue(self._store.sources)
-        return _problems(catalogue.pages("failed")) + _problems(catalogue.pages("skipped"))
+    def pages(self) -> list[ListedPage]:
+        """The indexed pages, document by document, each in natural order of names."""
+        from .index.metadata import Metadata
+        from .query.listing import list_pages
+
+        return list_pages(self._catalogue(), Metadata(self._store))
+
+    def remove(self, *names: Paths, page: int | None = None, undo: bool = False) -> int:
+        """Take pages out of every result, for good, and return how many.
+
+        A name is a page's id, a file, a folder or a URL. The scans themselves are not touched.
+        With `undo`, the next ingestion takes the pages in again.
+        """
+        import pyarrow as pa
+
+        from .index.naming import pages_named
+        from .index.removal import put_back, remove
+
+        catalogue = self._catalogue()
+        rows = [pages_named(catalogue.rows, name, page) for name in _flatten(names)]
+        return (put_back if undo else remove)(catalogue, pa.concat_tables(rows)) if rows else 0
 
     def refit(self, *, workers: int | None = None) -> None:
         """Fit a new model now. The same pages then rank alike, in whatever order they came."""
         from .cluster.crew import Crew
         from .cluster.ingestion import refit_now
+
+        readings = self._catalogue().readings()
+        if not readings:
+            raise SamehandError(f"{self.location} has no indexed pages to fit on.")
+        with closing(Crew(workers)) as crew:
+            refit_now(self._store, crew, readings)
+
+    def compact(self) -> None:
+        """Merge small shards, erase the ink of removed pages, and free the space now."""
+        from .index.upkeep import keep_up
+
+        self._store.consistently(lambda: keep_up(self._store, self._catalogue(), thorough=True))
+
+    def check(self) -> Checked:
+        """Verify every file, set damaged ones aside, and rebuild what the stored ink allows."""
+        from .cluster.crew import Crew
+        from .index.checking import check
+
+        self._store.require()
+        self._known, self._searchers = None, {}
+        with closing(Crew()) as crew:
+            return Checked(**vars(check(self._store, crew.map)))
+
+    def _catalogue(self) -> "Catalogue":
         from .index.catalogue import Catalogue
 
         self._store.require()
-        pages = Catalogue(self._store.sources).indexed()
-        if not pages:
-            raise SamehandError(f"{self.folder} has no indexed pages to fit on.")
-        with closing(Crew(workers)) as crew:
-            refit_now(self._store, crew, pages)
+        self._known = self._known.refresh() if self._known else Catalogue(self._store)
+        return self._known
 
-    def _searcher(self, metric: Metric, top: int) -> "Searcher":
-        from .query.search import Searcher
-
+    def _check_ranking(self, metric: Metric, top: int) -> None:
         if metric not in METRICS:
             raise SamehandError(f"there is no metric {metric!r}. Choose {' or '.join(METRICS)}.")
         if top < 1:
             raise SamehandError(f"the number of hits must be 1 or more, not {top}.")
         self._store.require()
-        state = self._store.sources.refresh(), self._store.vectors.refresh()
-        if metric not in self._searchers or self._searchers[metric][0] != state:
-            self._searchers[metric] = state, Searcher(self._store, metric)
-        return self._searchers[metric][1]
 
 
 def _flatten(paths: Iterable[Paths]) -> list[PathLike]:
     return [
         path for some in paths for path in ([some] if isinstance(some, str | os.PathLike) else some)
     ]
-
-
-def _problems(rows: "pa.Table") -> list[Problem]:
-    from .index.catalogue import columns
-
-    rows = rows.sort_by([("source", "ascending"), ("page", "ascending")])
-    return [Problem(*row) for row in columns(rows, "result", "source", "page", "reason")]

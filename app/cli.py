@@ -1,6 +1,7 @@
 """The command line: its arguments, and how each run ends."""
 
 import argparse
+import logging
 import os
 import signal
 import sys
@@ -13,7 +14,14 @@ from .query.hits import METRICS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_args(arguments))
+    parser = _parser()
+    known, rest = parser.parse_known_args(arguments)
+    options = vars(known)
+    # argparse gives up on an optional list of names when an option stands before them.
+    if rest and ("sources" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.get("sources", []).extend(rest)
+    logging.basicConfig(handlers=[_Warnings()])
     # As an exception, a request to end takes the workers with it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -49,11 +57,18 @@ def _parser() -> argparse.ArgumentParser:
         made = subcommands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         made.set_defaults(command=run)
         if archive:
-            made.add_argument("archive", metavar="ARCHIVE", help="the archive's folder")
+            made.add_argument("archive", metavar="ARCHIVE", help="a folder, or s3://bucket/prefix")
         return made
 
     ingest = command(commands.ingest)
-    ingest.add_argument("sources", metavar="SOURCE", nargs="+", help="a scan, or a folder of them")
+    ingest.add_argument(
+        "sources", metavar="SOURCE", nargs="*", help="a scan, a folder, s3://... or a IIIF URL"
+    )
+    ingest.add_argument("--watch", action="store_true", help="go on, taking scans as they arrive")
+    ingest.add_argument(
+        "--metadata", metavar="FILE.csv", help="your columns, beside one named path"
+    )
+    ingest.add_argument("--document", choices=["file", "folder"], help="what makes a document")
     _add_workers(ingest)
     ingest.add_argument("--retry-failed", action="store_true", help="read failed files again")
     ingest.add_argument("--no-refit", dest="refit", action="store_false", help="keep the model")
@@ -74,7 +89,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_json(status)
 
+    _add_json(command(commands.pages))
+
+    remove = command(commands.remove)
+    remove.add_argument("names", metavar="PAGE", nargs="+", help="an id, a file, a folder or a URL")
+    remove.add_argument("--page", type=_count, metavar="N", help="only this page of the file")
+    remove.add_argument(
+        "--undo", action="store_true", help="let the next ingestion take them again"
+    )
+
     _add_workers(command(commands.refit))
+    command(commands.compact)
+    command(commands.check)
 
     inspect = command(commands.inspect, archive=False)
     inspect.add_argument("image", metavar="IMAGE")
@@ -119,6 +145,12 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "samehand":
+            print(f"samehand: {printable(record.getMessage())}", file=sys.stderr)
 
 
 class _Version(argparse.Action):

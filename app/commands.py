@@ -2,10 +2,11 @@
 
 import csv
 import json
+import shlex
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import time
+from contextlib import closing, nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,16 +16,38 @@ from .archive import Archive
 from .archive import inspect as write_inspection
 from .ingest.errors import SamehandError
 from .query.hits import Metric
+from .reports import Ingested
 
 _DEMO_HANDS, _DEMO_PAGES = 8, 3
+_NEIGHBOURS_HEADER = "query,rank,match,distance,query_id,match_id,query_page,match_page"
 
 
-def ingest(archive: str, sources: list[str], **options: Any) -> int:
+def ingest(archive: str, sources: list[str], watch: bool = False, **options: Any) -> int:
     """Add scans to an archive, which is made if need be."""
-    with _progress_bar() as progress:
+    if watch:
+        _watch(Archive(archive), sources, options)
+        return 0
+    with _ProgressBar() as progress:
         report = Archive(archive).ingest(sources, progress=progress, **options)
-    printing.ingested(report, archive)
+    printing.ingested(report)
+    if report.skipped or report.failed:
+        print(printing.printable(f"To list them: samehand status {shlex.quote(archive)} --list"))
     return 1 if report.failed else 0
+
+
+def _watch(archive: Archive, sources: list[str], options: dict[str, Any]) -> None:
+    # Being stopped is how a watch ends.
+    with (
+        suppress(KeyboardInterrupt),
+        _ProgressBar() as progress,
+        closing(archive.watch(sources, progress=progress, **options)) as reports,
+    ):
+        for lot, report in enumerate(reports):
+            progress.close()
+            if lot == 0 or report != Ingested():
+                printing.ingested(report, time.strftime("%Y-%m-%d %H:%M:%S "))
+            if lot == 0:
+                print("Watching for more. Ctrl-C ends it.", flush=True)
 
 
 def search(archive: str, images: list[str], as_json: bool, **options: Any) -> None:
@@ -45,18 +68,7 @@ def neighbours(archive: str, out: str | None, top: int, metric: Metric, rerank: 
         else nullcontext(sys.stdout) as file
     ):
         table = csv.writer(file)
-        table.writerow(
-            [
-                "query",
-                "rank",
-                "match",
-                "distance",
-                "query_id",
-                "match_id",
-                "query_page",
-                "match_page",
-            ]
-        )
+        table.writerow(_NEIGHBOURS_HEADER.split(","))
         # Sources are absolute paths, so no spreadsheet takes one for a formula.
         for hits in hit_lists:
             (query,) = hits.query
@@ -75,6 +87,37 @@ def status(archive: str, listed: bool, as_json: bool) -> None:
         print(json.dumps(asdict(counts) | extra, indent=2))
     else:
         printing.status(counts, problems)
+
+
+def pages(archive: str, as_json: bool) -> None:
+    """List the indexed pages by document, with their sources and metadata."""
+    listed = Archive(archive).pages()
+    if as_json:
+        print(json.dumps({"pages": [asdict(page) for page in listed]}, indent=2))
+    else:
+        printing.pages(listed)
+
+
+def remove(archive: str, names: list[str], page: int | None, undo: bool) -> None:
+    """Take pages out of an archive for good. The scans are not touched."""
+    count = printing.count(Archive(archive).remove(names, page=page, undo=undo), "page")
+    if undo:
+        print(f"The next ingestion takes {count} in again.")
+    else:
+        print(f"Removed {count}. To erase their ink now, run `samehand compact` on the archive.")
+
+
+def compact(archive: str) -> None:
+    """Merge small shards, erase the ink of removed pages, and free the space now."""
+    Archive(archive).compact()
+    print("Compacted.")
+
+
+def check(archive: str) -> int:
+    """Verify an archive's files, and rebuild what can be rebuilt."""
+    report = Archive(archive).check()
+    printing.checked(report)
+    return 1 if report.damaged or report.lost else 0
 
 
 def refit(archive: str, workers: int | None) -> None:
@@ -96,7 +139,7 @@ def evaluate(labels: str, as_json: bool, **options: Any) -> int:
     """Measure how well hands are found, on pages whose writers you know."""
     from .evaluation_text import show
 
-    with _progress_bar() as progress:
+    with _ProgressBar() as progress:
         result = evaluation.evaluate(labels, progress=progress, **options)
     print(json.dumps(asdict(result), indent=2) if as_json else show(result))
     return 1 if any(page.result == "failed" for page in result.unread) else 0
@@ -126,15 +169,27 @@ def demo() -> None:
         printing.hit_list(Archive(archive).search(unknown, top=6), scans)
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    from tqdm import tqdm
+class _ProgressBar:
+    """It appears once there is work, on a terminal alone."""
 
-    # `disable=None` shows it on a terminal alone.
-    with tqdm(unit=" pages", disable=None, leave=False, smoothing=0.05, desc="Ingesting") as bar:
+    _bar: Any = None
 
-        def show(done: int, expected: int) -> None:
-            bar.total = expected
-            bar.update(done - bar.n)
+    def __call__(self, done: int, expected: int) -> None:
+        from tqdm import tqdm
 
-        yield show
+        if self._bar is None:
+            options = {"unit": " pages", "disable": None, "leave": False, "smoothing": 0.05}
+            self._bar = tqdm(desc="Ingesting", total=expected, **options)
+        self._bar.total = expected
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
+
+    def __enter__(self) -> "_ProgressBar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

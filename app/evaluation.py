@@ -60,7 +60,7 @@ def evaluate(
         )
         hit_lists = archive.neighbours(top=status.indexed, metric=metric, rerank=rerank)
         retrieval, verification, misses = leave_one_out(read, cohort, hit_lists)
-        stored, trials = StoredPages(archive.folder), None
+        stored, trials = StoredPages(archive.location), None
         if experiments:
             from .query.experiments import run_experiments
 

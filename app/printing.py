@@ -1,14 +1,14 @@
 """Results as text for people."""
 
-import shlex
 import sys
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
-from .query.hits import HitList
-from .reports import Ingested, Problem, Status
+from .query.hits import HitList, ListedPage
+from .reports import Checked, Ingested, Problem, Status
 
-_FAILURES_SHOWN = 20
+_MESSAGES_SHOWN = 20
 
 
 def printable(text: str) -> str:
@@ -23,18 +23,47 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def ingested(report: Ingested, archive: str) -> None:
-    for problem in report.failures[:_FAILURES_SHOWN]:
-        print(_describe(problem), file=sys.stderr)
+def ingested(report: Ingested, prefix: str = "") -> None:
+    _warn([_describe(problem) for problem in report.failures], _MESSAGES_SHOWN)
+    _warn([printable(message) for message in report.unattached], len(report.unattached))
     parts = [f"Indexed {count(report.indexed, 'new page')}"]
     if report.already_indexed:
         parts.append(f"{report.already_indexed:,} already in the archive")
     parts += [f"{report.skipped:,} skipped as blank", f"{report.failed:,} failed"]
+    if report.removed:
+        parts.append(f"{report.removed:,} left out as removed")
     if report.passed_over:
         parts.append(f"passed over {count(report.passed_over, 'non-image file')}")
-    print("; ".join(parts) + ".")
-    if report.skipped or report.failed:
-        print(printable(f"To list them: samehand status {shlex.quote(archive)} --list"))
+    if report.with_metadata or report.unattached:
+        parts.append(f"metadata for {count(report.with_metadata, 'page')}")
+    if report.unattached:
+        parts.append(f"{count(len(report.unattached), 'row')} of it not attached")
+    print(prefix + "; ".join(parts) + ".", flush=True)
+
+
+def checked(report: Checked) -> None:
+    for message in report.damaged:
+        print(printable(message))
+    if report.rebuilt:
+        print(f"Rebuilt the features of {count(report.rebuilt, 'page')} from stored ink.")
+    if report.lost:
+        print(f"{count(report.lost, 'page')} must be read again: repeat `samehand ingest`.")
+    print(f"{count(report.shards, 'shard')} whole, {len(report.damaged):,} damaged.")
+
+
+def pages(listed: Sequence[ListedPage]) -> None:
+    for document, within in groupby(listed, lambda page: page.document):
+        print(printable(document))
+        for page in within:
+            notes = [page.label, page.link, *(f"{k}={value}" for k, value in page.metadata.items())]
+            notes += [f"also at {source}" for source in page.sources[1:]]
+            notes += ["too little ink"] * page.too_little_ink
+            place = (
+                f"page {page.page}"
+                if page.source == document
+                else f"{page.source}, page {page.page}"
+            )
+            print(printable("  " + "  ".join(filter(None, [place, *notes]))))
 
 
 def hit_list(hits: HitList, folder: Path | None = None) -> None:
@@ -57,9 +86,18 @@ def status(counts: Status, problems: Sequence[Problem]) -> None:
     print(f"indexed  {counts.indexed:,}{flagged}")
     print(f"skipped  {counts.skipped:,}")
     print(f"failed   {counts.failed:,}")
+    if counts.removed:
+        print(f"removed  {counts.removed:,}")
     print(f"model    {counts.model or 'none yet'}")
     for problem in problems:
         print(_describe(problem))
+
+
+def _warn(messages: Sequence[str], most: int) -> None:
+    for message in messages[:most]:
+        print(message, file=sys.stderr)
+    if len(messages) > most:
+        print(f"... and {len(messages) - most:,} more.", file=sys.stderr)
 
 
 def _describe(problem: Problem) -> str:

@@ -56,7 +56,7 @@ class Bench:
     def new_archive(self, like=None):
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             if like:
-                shutil.copytree(self.archive(like).folder, folder, dirs_exist_ok=True)
+                shutil.copytree(self.archive(like).location, folder, dirs_exist_ok=True)
             yield samehand.open(folder)
 
     def score(self, archive, queries, **options):
@@ -100,7 +100,7 @@ def agreement(bench, _):
         archive.ingest([file for name in bench.folders for file in bench.files(name)])
         found = {h.query[0].id: h for h in archive.neighbours(top=10, metric="chi2")}
         ids, agreed = np.array(list(found)), 0
-        pdfs = StoredPages(archive.folder).pdfs(list(found))
+        pdfs = StoredPages(archive.location).pdfs(list(found))
     for row, pdf in enumerate(pdfs):
         distances = ((pdfs - pdf) ** 2 / (pdfs + pdf + 1e-20)) @ CELL_WEIGHTS
         distances[row] = np.inf

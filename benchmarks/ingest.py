@@ -25,9 +25,11 @@ from samehand.index.records import ink_rows, pdf_rows
 from samehand.index.refit import model_in_service
 from samehand.index.store import Store
 from samehand.ingest.decode import open_scan
+from samehand.ingest.fetching import Spool
 from samehand.ingest.ink import find_ink
 from samehand.ingest.pages import Page, digest_of
 from samehand.ingest.pdfs import measure
+from samehand.ingest.places import Place
 from samehand.ingest.sources import list_scans
 
 TO_ROW = ["hash", "decode", "ink", "seven PDFs", "rows"]
@@ -56,14 +58,16 @@ def one_round(files, archive, model):
                         ink = find_ink(grey)
                     if ink:
                         with timed("seven PDFs"):
-                            page = {"": Page(ink, measure(ink.contours), grey.shape)}
+                            page = Page(ink, measure(ink.contours), grey.shape)
                         with timed("rows"):
-                            ink_rows(page), pdf_rows(page)
+                            ink_rows({"": page}), pdf_rows({"": page.pdfs})
                         with timed("vector"):
                             model.load().encode(ink.contours)
     for start in range(0, len(files), 32):
         with timed("whole"):
-            Read(tuple(Survey(tuple(files[start : start + 32]))()), archive, model)()
+            spool = Spool(Path(archive))
+            leaves = Survey(tuple(files[start : start + 32]), spool)()
+            Read(tuple(leaf for leaf, _ in leaves), spool, Place.of(archive), model)()
     return {stage: 1000 * seconds / pages for stage, seconds in spent.items()}
 
 
@@ -79,10 +83,10 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         archive = samehand.open(scratch)
         archive.ingest(file.path for file in files[:8])
-        model = model_in_service(Store(archive.folder))
-        one_round(files[:2], archive.folder, model)
+        model = model_in_service(Store(archive.location))
+        one_round(files[:2], archive.location, model)
         for _ in range(options.rounds):
-            rounds.append(one_round(files, archive.folder, model))
+            rounds.append(one_round(files, archive.location, model))
             if options.baseline:
                 said = subprocess.check_output([sys.executable, options.baseline, options.folder])
                 rounds[-1]["baseline"] = json.loads(said)["cpu_ms_per_page"]

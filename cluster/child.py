@@ -7,6 +7,9 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
+from contextlib import suppress
 from typing import IO, Any, cast
 
 from .workers import WORKER_ENVIRONMENT, Crash, Job
@@ -30,7 +33,9 @@ class Child:
                 start_new_session=True,
             )
         self._job = job
-        _send(job, cast(IO[bytes], self._process.stdin))
+        # If the child has just died, `collect` finds that out.
+        with suppress(BrokenPipeError):
+            _send(job, cast(IO[bytes], self._process.stdin))
 
     def collect(self) -> tuple[Job, Any]:
         assert self._process and self._process.stdout
@@ -42,6 +47,11 @@ class Child:
         if isinstance(result, Exception):
             raise result
         return self._job, result
+
+    def kill(self) -> None:
+        """From any thread. A job that is running ends as a crash."""
+        if process := self._process:
+            process.kill()
 
     def close(self) -> None:
         if self._process:
@@ -55,7 +65,14 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
 def _serve() -> None:
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     results = os.fdopen(os.dup(1), "wb")
     # Whatever a library prints must not mix with the results.
     os.dup2(2, 1)

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
 
 from ..index.catalogue import Sighting
 from ..index.models import StoredModel
@@ -16,9 +15,12 @@ from ..index.shards import Shard, write_shard
 from ..index.store import Store
 from ..ingest.decode import open_scan
 from ..ingest.errors import UnreadableScan
+from ..ingest.fetching import Changed, Spool, regions_of
 from ..ingest.outcomes import BLANK, Outcome, page_id
-from ..ingest.pages import Page, digest_of, read_page
+from ..ingest.pages import Page, digest_of, read_page, writing_on
+from ..ingest.places import Place
 from ..ingest.sources import SourceFile
+from ..ingest.synthetic import draw_page
 
 PAGE_SECONDS = 300.0
 """A decoder that takes longer over one page is taken to hang."""
@@ -32,17 +34,36 @@ class Leaf:
     digest: str | None = None
     pages: int = 1
     number: int = 1
+    regions: str | None = None
 
     @property
     def id(self) -> str:
         assert self.digest
         return page_id(self.digest, self.number)
 
+    @property
+    def reading(self) -> str:
+        """The id of the page's records. Other regions give other ink, and so other records."""
+        return f"{self.id}-{self.regions[:16]}" if self.regions else self.id
+
     def seen(self, outcome: Outcome) -> Sighting:
-        file, page = self.file, self.digest and self.id
-        return Sighting(
-            file.name, file.size, file.modified, self.digest, self.pages, self.number, page, outcome
-        )
+        page = {"pages": self.pages, "page": self.number, "digest": self.digest}
+        ids = {"id": self.digest and self.id, "reading": self.digest and self.reading}
+        return whereabouts(self.file) | page | ids | outcome.fields()
+
+
+def whereabouts(file: SourceFile) -> Sighting:
+    canvas = {"position": file.position, "label": file.label, "link": file.link}
+    return {
+        "source": file.name,
+        "stamp": file.stamp,
+        "document": file.document or file.name,
+        **canvas,
+    }
+
+
+Surveyed = list[tuple[Leaf, Outcome | None]]
+"""With the failure of each file that could not be opened."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +71,27 @@ class Survey:
     """Hash files and count their pages, so that no known page is decoded and any can be shared."""
 
     files: tuple[SourceFile, ...]
+    spool: Spool
     seconds: float = PAGE_SECONDS
 
-    def __call__(self) -> list[Leaf | Sighting]:
-        found: list[Leaf | Sighting] = []
+    def __call__(self) -> Surveyed:
+        found: Surveyed = []
         for file in self.files:
             try:
-                with _unchanged(file) as content:
+                with self.spool.open(file) as content:
                     digest = digest_of(content)
                     with _time_limit(self.seconds), open_scan(content) as scan:
-                        pages = scan.page_count
-                found += (Leaf(file, digest, pages, number + 1) for number in range(pages))
+                        pages, regions = scan.page_count, regions_of(file)
+                marked = regions.digest if regions else None
+                found += ((Leaf(file, digest, pages, n + 1, marked), None) for n in range(pages))
             except Exception as error:
-                found.append(Leaf(file).seen(_failure(error)))
+                found.append((Leaf(file), _failure(error)))
         return found
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The outcomes of pages by id, and the shards that hold those indexed, not yet committed."""
+    """The outcomes of pages by reading, and the uncommitted shards of those indexed."""
 
     outcomes: dict[str, Outcome]
     ink: Shard | None = None
@@ -81,7 +104,8 @@ class Read:
     """Decode pages, find their ink, measure it and write the shards."""
 
     leaves: tuple[Leaf, ...]
-    archive: Path
+    spool: Spool
+    archive: Place
     model: StoredModel | None
     seconds: float = PAGE_SECONDS
 
@@ -102,39 +126,32 @@ class Read:
             encoded = {page: encode(read.ink.contours) for page, read in pages.items()}
             vectors = write_vectors(self.model, encoded)
         ink = write_shard(store.ink.folder, ink_rows(pages))
-        return Batch(outcomes, ink, write_shard(store.pdfs.folder, pdf_rows(pages)), vectors)
+        pdfs = pdf_rows({page: read.pdfs for page, read in pages.items()})
+        return Batch(outcomes, ink, write_shard(store.pdfs.folder, pdfs), vectors)
 
     def _read(self, file: SourceFile, leaves: list[Leaf]) -> dict[str, Page | Outcome]:
         found: dict[str, Page | Outcome] = {}
         try:
-            with _unchanged(file) as content, ExitStack() as opened:
+            with self.spool.open(file, leaves[0].digest) as content, ExitStack() as opened:
                 with _time_limit(self.seconds):
-                    scan = opened.enter_context(open_scan(content))
+                    scan, regions = opened.enter_context(open_scan(content)), regions_of(file)
+                if (regions.digest if regions else None) != leaves[0].regions:
+                    raise Changed
                 for leaf in leaves:
                     try:
                         with _time_limit(self.seconds):
-                            found[leaf.id] = read_page(scan.page(leaf.number)) or BLANK
+                            grey = writing_on(scan, leaf.number, regions)
+                            found[leaf.reading] = read_page(grey) or BLANK
                     except Exception as error:
-                        found[leaf.id] = _failure(error)
+                        found[leaf.reading] = _failure(error)
         except Exception as error:
-            return dict.fromkeys((leaf.id for leaf in leaves), _failure(error))
+            return dict.fromkeys((leaf.reading for leaf in leaves), _failure(error))
         return found
 
 
-class _Changed(Exception):
-    pass
-
-
-@contextmanager
-def _unchanged(file: SourceFile) -> Iterator[BinaryIO]:
-    """A page's id must be that of the bytes that were decoded."""
-    with Path(file.path).open("rb") as content:
-        try:
-            yield content
-        finally:
-            facts = os.fstat(content.fileno())
-            if (facts.st_size, facts.st_mtime_ns) != (file.size, file.modified):
-                raise _Changed
+def warm_up() -> None:
+    """Load the libraries and kernels, so that the first real page does not wait for them."""
+    read_page(draw_page(0, lines=2, width=600))
 
 
 @contextmanager
@@ -152,7 +169,7 @@ def _failure(error: Exception) -> Outcome:
     match error:
         case UnreadableScan():
             return Outcome("failed", str(error))
-        case _Changed():
+        case Changed():
             cause = "the file changed while it was being read"
         case MemoryError():
             cause = "there was not enough memory for the page"

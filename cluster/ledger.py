@@ -1,70 +1,94 @@
 """The driver's account of an ingestion: which pages are wanted, and what waits to be committed."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from ..index.catalogue import Sighting, record
+import pyarrow as pa
+
+from ..index.catalogue import MOVED, Catalogue, Sighting
+from ..index.metadata import Metadata
 from ..index.refit import add_vectors
+from ..index.shards import among
 from ..index.store import Store
-from ..ingest.outcomes import Outcome
-from .jobs import Batch, Leaf
+from ..ingest.fetching import Spool
+from ..ingest.outcomes import REMOVED, Outcome
+from ..ingest.sources import SourceFile, is_remote
+from .jobs import Batch, Leaf, Surveyed
 
 Progress = Callable[[int, int], None]
 """Is told the pages done and the pages expected, a number that grows as files are opened."""
 
 _COMMIT_SECONDS = 1.0
+# Well within the day for which the records of a replaced page are kept.
+_MEMORY_SECONDS = 3600.0
 
 
 class Ledger:
-    def __init__(
-        self, store: Store, known: dict[str, Outcome], files: int, progress: Progress
-    ) -> None:
+    def __init__(self, store: Store, spool: Spool) -> None:
+        self.catalogue, self.metadata = Catalogue(store), Metadata(store)
+        self._store, self._spool = store, spool
+        self._known: dict[str, Outcome] = {}
+        self._recalled: tuple[pa.Table, float] | None = None
+        self._committed_at = time.monotonic()
+        self.begin(0, lambda done, expected: None, False)
+
+    def begin(self, files: int, progress: Progress, patient: bool) -> None:
+        """If `patient`, failures are not recorded: the files may still be on their way."""
         self.new: Counter[str] = Counter()
-        """The pages read in this run, by result."""
+        """The pages read since, by result."""
+        self.unfinished: set[SourceFile] = set()
+        """The files that are worth another try."""
         self.expected = files
-        self._store, self._known, self._progress = store, known, progress
-        self._done = 0
+        self._done, self._progress, self._patient = 0, progress, patient
+        self._pages_noted: Counter[str] = Counter()
         self._waiting: dict[str, list[Leaf]] = {}
         self._sightings: list[Sighting] = []
+        self._first_readings: set[str] = set()
         self._batches: list[Batch] = []
-        self._committed_at = time.monotonic()
+        if files:
+            progress(0, files)
 
-    def admit(self, surveyed: Iterable[Leaf | Sighting]) -> list[Leaf]:
+    def admit(self, surveyed: Surveyed) -> list[Leaf]:
         """The leaves that must be read: those whose bytes are neither known nor on their way."""
+        self._recall()
         wanted = []
-        for found in surveyed:
-            if isinstance(found, Sighting):
-                self._note(found)
-                continue
-            self.expected += found.number > 1
-            if found.id in self._known:
-                self._note(found.seen(self._known[found.id]))
-            elif found.id in self._waiting:
-                self._waiting[found.id].append(found)
+        for leaf, failure in surveyed:
+            self.expected += leaf.number > 1
+            if failure:
+                self._note(leaf, failure)
+            elif leaf.id in self._removed:
+                self._note(leaf, REMOVED)
+            elif leaf.reading in self._known:
+                self._note(leaf, self._known[leaf.reading])
+            elif leaf.reading in self._waiting:
+                self._waiting[leaf.reading].append(leaf)
             else:
-                self._waiting[found.id] = [found]
-                wanted.append(found)
+                self._waiting[leaf.reading] = [leaf]
+                wanted.append(leaf)
         return wanted
 
     def accept(self, batch: Batch) -> list[Leaf]:
         """Returns the leaves to read next: other copies of a page that failed in passing."""
         self._batches.append(batch)
         again = []
-        for page, outcome in batch.outcomes.items():
-            leaves = self._waiting.pop(page)
+        for reading, outcome in batch.outcomes.items():
+            leaves = self._waiting.pop(reading)
             if outcome.passing and len(leaves) > 1:
-                leaves, self._waiting[page] = leaves[:1], leaves[1:]
-                again.append(self._waiting[page][0])
-            if not outcome.passing:
-                self._known[page] = outcome
+                leaves, self._waiting[reading] = leaves[:1], leaves[1:]
+                again.append(self._waiting[reading][0])
+            if outcome.result != "failed":
+                self._known[reading] = outcome
             self.new[outcome.result] += 1
+            self._first_readings.add(reading)
             for leaf in leaves:
-                self._note(leaf.seen(outcome))
+                self._note(leaf, outcome)
         return again
 
     def uncommitted(self) -> set[str]:
-        return {s.id for s in self._sightings if s.id and s.outcome.result == "indexed"}
+        return {seen["reading"] for seen in self._sightings if seen["result"] == "indexed"}
 
     def commit_records(self) -> None:
         """The pages do not exist yet, but their ink can be fitted on."""
@@ -75,15 +99,53 @@ class Ledger:
 
     def commit(self) -> None:
         self.commit_records()
-        record(self._store.sources, self._sightings)
-        self._sightings = []
-        self._committed_at = time.monotonic()
+        sightings, self._sightings = self._sightings, []
+        new = [seen for seen in sightings if seen["reading"] in self._first_readings]
+        again = [seen for seen in sightings if seen["reading"] not in self._first_readings]
+        self.metadata.hand_down(new, self.catalogue.at({seen["source"] for seen in new}))
+        self.catalogue.record(sightings + self._left_behind(again))
+        self._first_readings, self._committed_at = set(), time.monotonic()
 
     def commit_if_due(self) -> None:
         if time.monotonic() - self._committed_at >= _COMMIT_SECONDS:
             self.commit()
 
-    def _note(self, sighting: Sighting) -> None:
-        self._sightings.append(sighting)
+    def _recall(self) -> None:
+        marks, now = self.catalogue.marks, time.monotonic()
+        if self._recalled and now < self._recalled[1] and marks.equals(self._recalled[0]):
+            return
+        self._known, self._removed = self.catalogue.refresh().outcomes(), self.catalogue.removed()
+        self._recalled = self.catalogue.marks, now + _MEMORY_SECONDS
+
+    def _left_behind(self, sightings: Iterable[Sighting]) -> list[Sighting]:
+        """Rows that end the former sources of files that have moved."""
+        rows = self.catalogue.rows
+        digests = {seen["digest"] for seen in sightings if seen["digest"]}
+        former = rows["source"].filter(among(rows["digest"], digests)).unique().to_pylist()
+        ended = {"result": MOVED, "digest": "", "pages": 1, "page": 1, "passing": False}
+        return [{"source": source} | ended for source in former if _has_gone(source)]
+
+    def _note(self, leaf: Leaf, outcome: Outcome) -> None:
+        withheld = self._patient and outcome.result == "failed"
+        if withheld or outcome.passing:
+            self.unfinished.add(leaf.file)
+        if not withheld:
+            self._sightings.append(leaf.seen(outcome))
+        self._pages_noted[leaf.file.path] += 1
+        if self._pages_noted[leaf.file.path] == leaf.pages:
+            del self._pages_noted[leaf.file.path]
+            self._spool.discard(leaf.file)
         self._done += 1
         self._progress(self._done, self.expected)
+
+
+def _has_gone(source: str) -> bool:
+    """Not if its share may merely be unmounted, which leaves an empty folder."""
+    if is_remote(source) or "\\x" in source or os.path.lexists(source):
+        return False
+    try:
+        nearest = next(folder for folder in Path(source).parents if folder.exists())
+        with os.scandir(nearest) as entries:
+            return any(entries)
+    except (OSError, StopIteration):
+        return False

@@ -1,7 +1,11 @@
-"""Which pages exist, where they came from and what became of them: the `sources` table."""
+"""Which pages exist, where they came from and what became of them: the `sources` table.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+A row with a source is a sighting: one page of that file, and its outcome. A row without one is a
+mark on a page wherever it was seen: it is `removed`, or it has `failed` and must be read again.
+"""
+
+import time
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,109 +13,130 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
-from .shards import write_shard
-from .table import Table
+from .journal import Journal, columns, first_of_each, groups
+from .shards import among
+from .store import Store
 
 SCHEMA = pa.schema(
     {
         "sequence": pa.int64(),
+        "time": pa.int64(),
         "source": pa.string(),
-        "size": pa.int64(),
-        "modified": pa.int64(),
+        "stamp": pa.string(),
         "digest": pa.string(),
         "pages": pa.int32(),
         "page": pa.int32(),
         "id": pa.string(),
+        "reading": pa.string(),
         "result": pa.string(),
         "reason": pa.string(),
         "ink": pa.int32(),
         "passing": pa.bool_(),
+        "document": pa.string(),
+        "position": pa.int32(),
+        "label": pa.string(),
+        "link": pa.string(),
     }
 )
 
+Sighting = dict[str, Any]
+"""A row of the table."""
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
-    """One page seen at one source. A file that could not be read has no digest and no id."""
-
-    source: str
-    size: int
-    modified: int
-    digest: str | None
-    pages: int
-    page: int
-    id: str | None
-    outcome: Outcome
-
-
-def record(table: Table, sightings: Sequence[Sighting]) -> None:
-    """Commit sightings. Their sequence is the table's version, so no clock decides the latest."""
-    flat = [asdict(sighting) | asdict(sighting.outcome) for sighting in sightings]
-    while flat:
-        sequence = {"sequence": table.refresh() + 1}
-        rows = pa.Table.from_pylist([row | sequence for row in flat], SCHEMA)
-        if table.commit([write_shard(table.folder, rows)]):
-            return
+MOVED = "moved"
+"""The result that ends a source whose pages were found at another."""
 
 
 class Catalogue:
-    """The sightings that still hold, newest first."""
+    """`rows` are the sightings that hold as of the last `refresh`, newest first."""
 
-    def __init__(self, table: Table) -> None:
-        self.version = table.refresh()
-        history = pa.concat_tables([SCHEMA.empty_table(), *(s.read() for s in table.shards())])
-        self.rows = _current(history)
+    def __init__(self, store: Store) -> None:
+        self._store, self._journal = store, Journal(store.sources, SCHEMA)
+        self.rows = self._standing = self.marks = SCHEMA.empty_table()
+        self.refresh()
+
+    def refresh(self) -> "Catalogue":
+        news = self._store.consistently(self._journal.news)
+        if len(news):
+            is_mark = pc.is_null(news["source"])
+            self.marks = first_of_each(pa.concat_tables([news.filter(is_mark), self.marks]), "id")
+            touched = pc.is_in(self._standing["source"], news["source"])
+            history = [news.filter(pc.invert(is_mark)), self._standing.filter(touched)]
+            parts = [standing(pa.concat_tables(history)), self._standing.filter(pc.invert(touched))]
+            self._standing = pa.concat_tables(parts).combine_chunks()
+            self.rows = _marked(self._standing, self.marks)
+        return self
+
+    def record(self, sightings: Iterable[Mapping[str, Any]]) -> None:
+        now = {"time": int(time.time())}
+        self._journal.write([{**sighting, **now} for sighting in sightings])
+
+    def mark(self, ids: Iterable[str], outcome: Outcome) -> None:
+        self.record({"id": page} | outcome.fields() for page in ids)
+
+    def at(self, sources: Collection[str]) -> pa.Table:
+        return self.rows.filter(among(self.rows["source"], sources))
 
     def having(self, result: str) -> pa.Table:
-        return self.rows.filter(pc.equal(self.rows["result"], result))
+        return having(self.rows, result)
 
     def pages(self, result: str) -> pa.Table:
         """One row a page. Failures stay apart by source, since each file needs mending."""
         rows = self.having(result)
-        return rows if result == "failed" else _first_of_each(rows, ["id"])
+        return rows if result == "failed" else first_of_each(rows, "id")
 
-    def indexed(self) -> list[str]:
-        ids: list[str] = self.having("indexed")["id"].unique().to_pylist()
+    def readings(self) -> list[str]:
+        """The ids under which the indexed pages have their ink, PDFs and vectors."""
+        ids: list[str] = self.having("indexed")["reading"].unique().to_pylist()
         return ids
 
+    def removed(self) -> set[str]:
+        return set(having(self.marks, "removed")["id"].to_pylist())
+
     def outcomes(self) -> dict[str, Outcome]:
-        """By id, the pages that need not be read again. Failures may lie in one source."""
-        rows = self.rows.filter(pc.not_equal(self.rows["result"], "failed"))
+        """By reading, the pages that need not be read again. Failures may lie in one source."""
+        rows = self.rows.filter(among(self.rows["result"], ["indexed", "skipped"]))
         return {
-            page: Outcome(*outcome)
-            for page, *outcome in columns(rows, "id", "result", "reason", "ink")
+            reading: Outcome(*outcome)
+            for reading, *outcome in columns(rows, "reading", "result", "reason", "ink")
         }
 
-    def settled(self, retry_failed: bool) -> set[tuple[str, int, int]]:
-        """The (source, size, modified) of files in which every page has its outcome."""
-        rows = self.rows
-        again = pc.equal(rows["result"], "failed") if retry_failed else rows["passing"]
-        keys = ["source", "size", "modified"]
-        done = rows.filter(pc.invert(pc.is_in(rows["source"], rows["source"].filter(again))))
-        counted = done.group_by([*keys, "pages"]).aggregate([([], "count_all")])
-        return set(columns(counted.filter(pc.equal(counted["pages"], counted["count_all"])), *keys))
+
+def having(rows: pa.Table, result: str) -> pa.Table:
+    return rows.filter(pc.equal(rows["result"], result))
 
 
-def columns(rows: pa.Table, *names: str) -> Iterable[tuple[Any, ...]]:
-    return zip(*(rows[name].to_pylist() for name in names), strict=True)
+def settled(rows: pa.Table, retry_failed: bool) -> pa.Table:
+    """A row for each version of a file in which every page has its outcome."""
+    again = pc.equal(rows["result"], "failed") if retry_failed else rows["passing"]
+    rows = rows.filter(pc.invert(pc.is_in(rows["source"], rows["source"].filter(again))))
+    codes = groups(rows, "source", "stamp")
+    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    return rows.take(first[counts == rows["pages"].to_numpy()[first]])
 
 
-def _current(history: pa.Table) -> pa.Table:
+def standing(history: pa.Table) -> pa.Table:
     """A source shows the content last read from it. A failure to read it erases nothing."""
-    history = history.sort_by([("sequence", "descending"), ("source", "ascending")])
-    latest = _first_of_each(history, ["source"])
+    latest = first_of_each(history, "source")
     unread = latest.filter(pc.is_null(latest["digest"]))
     read = history.filter(pc.is_valid(history["digest"]))
-    contents = _first_of_each(read, ["source"])
-    content = contents["digest"].take(pc.index_in(read["source"], contents["source"]))
-    read = read.filter(pc.equal(read["digest"], content))
-    return pa.concat_tables([unread, _first_of_each(read, ["source", "page"])])
+    _, first, source = np.unique(groups(read, "source"), return_index=True, return_inverse=True)
+    content, sequence = groups(read, "digest"), read["sequence"].to_numpy()
+    replaced_at, other = np.zeros(len(first), np.int64), content != content[first][source]
+    np.maximum.at(replaced_at, source[other], sequence[other])
+    read = read.filter(~other & (sequence >= replaced_at[source]))
+    read = read.filter(pc.not_equal(read["result"], MOVED))
+    return pa.concat_tables([unread, first_of_each(read, "source", "page")])
 
 
-def _first_of_each(rows: pa.Table, keys: list[str]) -> pa.Table:
-    # Hashing by NumPy spares `status` the import of Arrow's query engine.
-    codes = np.zeros(len(rows), np.int64)
-    for key in keys:
-        values = rows[key].combine_chunks().dictionary_encode()
-        codes = codes * len(values.dictionary) + values.indices.to_numpy()
-    return rows.take(np.sort(np.unique(codes, return_index=True)[1]))
+def _marked(rows: pa.Table, marks: pa.Table) -> pa.Table:
+    """A removal holds for later sightings too. A failure gives way to the next reading."""
+    if not len(marks):
+        return rows
+    mark = marks.take(pc.index_in(rows["id"], marks["id"]))
+    applies = pc.or_(
+        pc.equal(mark["result"], "removed"), pc.greater(mark["sequence"], rows["sequence"])
+    ).fill_null(False)
+    for name in ("result", "reason", "passing"):
+        marked = pc.if_else(applies, mark[name], rows[name])
+        rows = rows.set_column(SCHEMA.get_field_index(name), name, marked)
+    return rows

@@ -6,11 +6,11 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
-from .files import damaged, write_durably
+from ..ingest.errors import DamagedArchive
+from ..ingest.places import Place
 from .model import Model, Vocabulary
 
 MODEL_VERSION = 1
@@ -19,22 +19,29 @@ MODEL_VERSION = 1
 
 @dataclass(frozen=True)
 class StoredModel:
-    archive: Path
+    archive: Place
     id: str
 
     @property
-    def path(self) -> Path:
+    def place(self) -> Place:
         return self.archive / "models" / f"{self.id}.npz"
 
     def load(self) -> Model:
-        return _load(self.path)
+        return _load(self.place)
 
     def sample(self) -> list[str]:
         """The ids of the pages that it was fitted on."""
-        return [page.decode() for page in _read(self.path, "sample")[0]]
+        return _sample(self.place)
+
+    def is_whole(self) -> bool:
+        """Any other error of the disk or the network is raised."""
+        try:
+            return zipfile.ZipFile(io.BytesIO(self.place.read())).testzip() is None
+        except (FileNotFoundError, zipfile.BadZipFile):
+            return False
 
 
-def save_model(archive: Path, model: Model, sample: Sequence[str]) -> StoredModel:
+def save_model(archive: Place, model: Model, sample: Sequence[str]) -> StoredModel:
     rows, columns = np.triu_indices(model.whitening.shape[1])
     arrays = {
         "version": np.array(MODEL_VERSION),
@@ -47,14 +54,14 @@ def save_model(archive: Path, model: Model, sample: Sequence[str]) -> StoredMode
     digest = hashlib.sha256(b"".join(array.tobytes() for array in arrays.values()))
     stored, content = StoredModel(archive, digest.hexdigest()[:16]), io.BytesIO()
     np.savez(content, allow_pickle=False, **arrays)
-    write_durably(stored.path, content.getbuffer())
+    stored.place.write(content.getbuffer())
     return stored
 
 
 @lru_cache(maxsize=2)
-def _load(path: Path) -> Model:
+def _load(place: Place) -> Model:
     mean, axes, prototypes, triangles, centre = _read(
-        path, "mean", "axes", "prototypes", "whitening", "centre"
+        place, "mean", "axes", "prototypes", "whitening", "centre"
     )
     side = prototypes.shape[1]
     cells = np.zeros((side, side), np.int64)
@@ -63,9 +70,14 @@ def _load(path: Path) -> Model:
     return Model(Vocabulary(mean, axes, prototypes), whitening, centre)
 
 
-def _read(path: Path, *names: str) -> list[np.ndarray]:
+@lru_cache(maxsize=2)
+def _sample(place: Place) -> list[str]:
+    return [page.decode() for page in _read(place, "sample")[0]]
+
+
+def _read(place: Place, *names: str) -> list[np.ndarray]:
     try:
-        with np.load(path, allow_pickle=False) as arrays:
+        with np.load(io.BytesIO(place.read()), allow_pickle=False) as arrays:
             return [arrays[name] for name in names]
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise damaged(path, error) from error
+        raise DamagedArchive.at(place, error) from error

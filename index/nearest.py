@@ -1,22 +1,18 @@
-"""FAISS indexes over the two descriptions of a page. Each gives a shortlist and scores it exactly.
+"""FAISS indexes over the two descriptions of a page. Each scores its shortlist exactly."""
 
-Rows are in the order of page ids, which also breaks ties, so no order of arrival shows in a result.
-"""
-
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import faiss
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..ingest.arrays import Floats, Integers, kernel
-from ..ingest.errors import SamehandError
 from ..ingest.pdfs import SIZES, WEIGHTS
-from .table import Table
 
 Distances = NDArray[np.float64]
+Ranking = tuple[Integers, Distances]
 
 CELL_WEIGHTS = np.repeat([WEIGHTS[name] for name in SIZES], list(SIZES.values())).astype(np.float32)
 
@@ -25,96 +21,106 @@ _PDF_SHORTLIST = 1024
 _VECTOR_MARGIN = 32
 
 
-def read_matrix(
-    table: Table, ids: Sequence[str], cells_in: Callable[[pa.Table], NDArray[Any]]
-) -> NDArray[Any]:
-    """A row for each of these pages, read one shard at a time."""
-    missing = {page: row for row, page in enumerate(ids)}
-    matrix = None
-    for shard in table.shards():
-        rows = shard.read()
-        cells = cells_in(rows)
-        if matrix is None:
-            matrix = np.empty((len(ids), cells.shape[1]), cells.dtype)
-        for page, values in zip(rows["id"].to_pylist(), cells, strict=True):
-            if page in missing:
-                matrix[missing.pop(page)] = values
-    if missing or matrix is None:
-        raise SamehandError(
-            f"{table.folder} lacks {len(missing):,} pages. Restore the archive from a backup."
-        )
-    return matrix
+class Index:
+    """Rows are only ever added, and those of pages that have gone are hidden."""
+
+    def __init__(self, codes: Any) -> None:
+        self.row_of: dict[str, int] = {}
+        self._codes = codes
+        # Ties are broken by id, so that the order of arrival shows in no result.
+        self._ties: list[int] = []
+        self._shown = np.zeros(0, np.bool_)
+
+    def add(self, ids: Sequence[str], descriptions: NDArray[Any]) -> None:
+        self._store(descriptions)
+        self.row_of.update((page, row) for row, page in enumerate(ids, len(self._ties)))
+        self._ties += (zlib.crc32(page.encode()) for page in ids)
+        self._shown = np.concatenate([self._shown, np.ones(len(ids), np.bool_)])
+
+    def show_only(self, rows: Integers) -> None:
+        self._shown[:] = False
+        self._shown[rows] = True
+
+    def rows(self, rows: Sequence[int] | Integers) -> Floats:
+        """The descriptions, in the form that queries take."""
+        found: Floats = self._codes.reconstruct_batch(np.asarray(rows, np.int64))
+        return found
+
+    def nearest(self, queries: Floats, count: int) -> list[Ranking]:
+        listed = min(self._shortlist(count), int(self._shown.sum()))
+        shown = faiss.IDSelectorBitmap(np.packbits(self._shown, bitorder="little"))  # type: ignore
+        only = None if self._shown.all() else faiss.SearchParameters(sel=shown)  # type: ignore
+        rankings = []
+        for query, rows in zip(
+            queries, self._codes.search(queries, listed, params=only)[1], strict=True
+        ):
+            # In blocks, so that asking for every page does not unpack them all at once.
+            blocks = np.split(rows, range(2048, len(rows), 2048))
+            distances = np.concatenate([self._distances(query, self.rows(some)) for some in blocks])
+            order = np.lexsort(([self._ties[row] for row in rows.tolist()], distances))[:count]
+            rankings.append((rows[order], distances[order]))
+        return rankings
+
+    def _store(self, descriptions: NDArray[Any]) -> None:
+        raise NotImplementedError
+
+    def _shortlist(self, count: int) -> int:
+        raise NotImplementedError
+
+    def _distances(self, query: Floats, rows: Floats) -> Distances:
+        raise NotImplementedError
 
 
-class PdfIndex:
+class PdfIndex(Index):
     """The fused chi-squared distance, which lies between one and two times that of the roots."""
 
-    def __init__(self, pdfs: Floats) -> None:
-        self.rows = pdfs
-        self._index = faiss.IndexFlatL2(pdfs.shape[1])
-        self._index.add(np.sqrt(pdfs * CELL_WEIGHTS))
+    def __init__(self) -> None:
+        super().__init__(faiss.IndexFlatL2(len(CELL_WEIGHTS)))
 
-    def nearest(self, queries: Floats, count: int) -> list[tuple[Integers, Distances]]:
-        listed = min(max(_PDF_SHORTLIST, 2 * count), len(self.rows))
-        _, shortlists = self._index.search(np.sqrt(queries * CELL_WEIGHTS), listed)
-        return [
-            _best(rows, chi_squared(query, self.rows, rows, CELL_WEIGHTS), count)
-            for query, rows in zip(queries, shortlists, strict=True)
-        ]
+    def _store(self, descriptions: Floats) -> None:
+        self._codes.add(weighted_roots(descriptions))
+
+    def _shortlist(self, count: int) -> int:
+        return max(_PDF_SHORTLIST, 2 * count)
+
+    def _distances(self, query: Floats, rows: Floats) -> Distances:
+        return chi_squared(query, rows)
 
 
-class VectorIndex:
+class VectorIndex(Index):
     """One minus the cosine."""
 
-    def __init__(self, vectors: Integers) -> None:
-        self.rows = vectors
-        self._index = faiss.IndexScalarQuantizer(
-            vectors.shape[1],
-            faiss.ScalarQuantizer.QT_8bit_direct_signed,
-            faiss.METRIC_INNER_PRODUCT,
-        )
+    def __init__(self, dimensions: int) -> None:
+        kind = faiss.ScalarQuantizer.QT_8bit_direct_signed
+        super().__init__(faiss.IndexScalarQuantizer(dimensions, kind, faiss.METRIC_INNER_PRODUCT))
+
+    def _store(self, descriptions: Integers) -> None:
         # FAISS holds these bytes shifted by 128.
-        self._index.add_sa_codes(vectors.view(np.uint8) ^ 128)
+        self._codes.add_sa_codes(descriptions.view(np.uint8) ^ 128)
 
-    def nearest(self, queries: Integers, count: int) -> list[tuple[Integers, Distances]]:
-        listed = min(count + _VECTOR_MARGIN, len(self.rows))
-        _, shortlists = self._index.search(queries.astype(np.float32), listed)
-        return [
-            _best(rows, 1 - _cosines(query, self.rows, rows), count)
-            for query, rows in zip(queries, shortlists, strict=True)
-        ]
+    def _shortlist(self, count: int) -> int:
+        return count + _VECTOR_MARGIN
+
+    def _distances(self, query: Floats, rows: Floats) -> Distances:
+        squares = np.vecdot(rows, rows).astype(np.float64) * float(query @ query)
+        distances: Distances = (1 - rows @ query / np.sqrt(squares.clip(1))).clip(0)
+        return distances
 
 
-def _best(rows: Integers, distances: Distances, count: int) -> tuple[Integers, Distances]:
-    order = np.lexsort((rows, distances))[:count]
-    return rows[order], distances[order]
+def weighted_roots(pdfs: Floats) -> Floats:
+    roots: Floats = np.sqrt(pdfs * CELL_WEIGHTS)
+    return roots
 
 
 @kernel
-def chi_squared(query: Floats, pdfs: Floats, rows: Integers, weights: Floats) -> Distances:
-    distances = np.empty(len(rows))
-    for place, row in enumerate(rows):
-        total, pdf = np.float32(0), pdfs[row]
+def chi_squared(query: Floats, roots: Floats) -> Distances:
+    """From one PDF to many, all given as square roots."""
+    distances = np.empty(len(roots))
+    for row in range(len(roots)):
+        total = np.float32(0)
         for cell in range(len(query)):
-            gap = query[cell] - pdf[cell]
-            total += weights[cell] * gap * gap / (query[cell] + pdf[cell] + np.float32(1e-20))
-        distances[place] = total
+            p, q = roots[row, cell], query[cell]
+            gap = (p - q) * (p + q)
+            total += gap * gap / (p * p + q * q + np.float32(1e-20))
+        distances[row] = total
     return distances
-
-
-@kernel
-def _cosines(query: Integers, vectors: Integers, rows: Integers) -> Distances:
-    cosines = np.empty(len(rows))
-    length = _dot(query, query)
-    for place, row in enumerate(rows):
-        lengths = float(length) * _dot(vectors[row], vectors[row])
-        cosines[place] = min(_dot(query, vectors[row]) / np.sqrt(max(lengths, 1)), 1)
-    return cosines
-
-
-@kernel
-def _dot(first: Integers, second: Integers) -> np.int32:
-    total = np.int32(0)
-    for cell in range(len(first)):
-        total = np.int32(total + np.int32(np.int16(first[cell]) * np.int16(second[cell])))
-    return total

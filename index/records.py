@@ -10,7 +10,7 @@ from ..ingest.contours import Contours
 from ..ingest.ink import INK_VERSION, pack, unpack
 from ..ingest.pages import Page
 from ..ingest.pdfs import CELLS, SIZES
-from .catalogue import columns
+from .journal import columns
 from .models import StoredModel
 from .shards import Shard, write_shard
 from .store import Store
@@ -38,13 +38,13 @@ def contours_in(rows: pa.Table) -> Iterator[tuple[str, Contours]]:
     return ((page, unpack(packed)) for page, packed in columns(rows, "id", "contours"))
 
 
-def pdf_rows(pages: Mapping[str, Page]) -> pa.Table:
-    pdfs = {
-        name: pa.array([page.pdfs[cells] for page in pages.values()], _FLOATS)
+def pdf_rows(pages: Mapping[str, Floats]) -> pa.Table:
+    features = {
+        name: pa.array([pdfs[cells] for pdfs in pages.values()], _FLOATS)
         for name, cells in CELLS.items()
     }
     versions = pa.array([PDF_VERSION] * len(pages), pa.int32())
-    return pa.table({"id": list(pages), "version": versions, **pdfs})
+    return pa.table({"id": list(pages), "version": versions, **features})
 
 
 def pdfs_in(rows: pa.Table) -> Floats:

@@ -4,11 +4,11 @@ import heapq
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..ingest.places import Place
 from .fitting import fit
 from .models import StoredModel, save_model
 from .records import contours_in, vectors_in, write_vectors
@@ -21,8 +21,8 @@ SAMPLE = 256
 
 # The archive must grow by a fixed share between fits, so all of them together take linear time.
 _FRESH_SHARE = 1 / 6
-# Unrelated pages have a cosine near 0 (within the error of the sample's mean, which is allowed for),
-# unless they share something that the model never saw.
+# Unrelated pages have a cosine near 0, give or take the error in the sample's mean, unless they
+# share something that the model never saw.
 _DRIFT = 0.02
 _PAGES_PER_JOB = 64
 
@@ -69,6 +69,10 @@ def refit(store: Store, pages: Collection[str], parallel: ParallelMap) -> Stored
     One commit swaps every vector, so that no reader sees two models. Pages that other commands
     add meanwhile are encoded before it.
     """
+    return store.consistently(partial(_refit, store, pages, parallel))
+
+
+def _refit(store: Store, pages: Collection[str], parallel: ParallelMap) -> StoredModel:
     store.ink.refresh()
     sample = list(locate(store.ink.shards(), _sample(pages)))
     fitted: list[StoredModel] = list(parallel([partial(_fit, store.folder, sample)]))
@@ -94,6 +98,7 @@ def add_vectors(store: Store, shards: Sequence[Shard]) -> None:
     while shards:
         model = model_in_service(store)
         assert model, "the first vectors come from `refit`"
+        store.ink.refresh()
         shards = [
             shard
             if partition_of(shard) == model.id
@@ -109,7 +114,7 @@ def encode(model: StoredModel, ink: Sequence[Part]) -> Shard:
     return write_vectors(model, {page: model.load().encode(contours) for page, contours in pages})
 
 
-def _fit(archive: Path, ink: Sequence[Part]) -> StoredModel:
+def _fit(archive: Place, ink: Sequence[Part]) -> StoredModel:
     pages = dict(page for shard, ids in ink for page in contours_in(shard.read(ids=ids)))
     sample = sorted(pages)
     return save_model(archive, fit([pages[page] for page in sample]), sample)

@@ -2,38 +2,49 @@
 
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from .files import damaged, write_durably
+from ..ingest.errors import DamagedArchive
+from ..ingest.places import Place
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Shard:
-    table: Path
+    table: Place
     name: str
     """The path within the table's folder."""
     size: int
+    committed: float = field(default=0, compare=False)
+    """In seconds since 1970."""
+
+    @property
+    def place(self) -> Place:
+        return self.table / self.name
 
     def read(
         self, columns: Sequence[str] | None = None, ids: Collection[str] | None = None
     ) -> pa.Table:
-        path = self.table / self.name
         try:
-            with pq.ParquetFile(path, page_checksum_verification=True) as file:
-                rows = file.read(columns, use_threads=False)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise damaged(path, error) from error
-        return (
-            rows if ids is None else rows.filter(pc.is_in(rows["id"], pa.array(ids, pa.string())))
-        )
+            with self.place.open() as file:
+                rows = parse(file, columns)
+        except (OSError, pa.ArrowException) as error:
+            raise DamagedArchive.at(self.place, error) from error
+        return rows if ids is None else rows.filter(among(rows["id"], ids))
 
 
-def write_shard(table: Path, rows: pa.Table, partition: str = "") -> Shard:
+def parse(file: pa.NativeFile, columns: Sequence[str] | None = None) -> pa.Table:
+    return pq.ParquetFile(file, page_checksum_verification=True).read(columns, use_threads=False)
+
+
+def among(column: pa.ChunkedArray, values: Collection[str]) -> pa.ChunkedArray:
+    return pc.is_in(column, pa.array(values, pa.string()), skip_nulls=True)
+
+
+def write_shard(table: Place, rows: pa.Table, partition: str = "") -> Shard:
     sink = pa.BufferOutputStream()
     pq.write_table(
         rows,
@@ -44,18 +55,18 @@ def write_shard(table: Path, rows: pa.Table, partition: str = "") -> Shard:
         write_page_checksum=True,
     )
     content = sink.getvalue()
-    name = f"{partition}/{uuid.uuid4().hex}.parquet".lstrip("/")
-    write_durably(table / name, memoryview(content))
-    return Shard(table, name, content.size)
+    shard = Shard(table, f"{partition}/{uuid.uuid4().hex}.parquet".lstrip("/"), content.size)
+    shard.place.write(memoryview(content))
+    return shard
 
 
 Part = tuple[Shard, list[str]]
-"""Some of a shard's rows, by page id."""
+"""Some of a shard's rows, by id."""
 
 
-def locate(shards: Iterable[Shard], pages: Iterable[str]) -> Iterator[Part]:
-    """Where each of these pages has a row. Rows of one page are alike, so the first serves."""
-    wanted = set(pages)
+def locate(shards: Iterable[Shard], ids: Iterable[str]) -> Iterator[Part]:
+    """Where each of these ids has a row. Rows of one id are alike, so the first serves."""
+    wanted = set(ids)
     for shard in shards:
         if not wanted:
             return

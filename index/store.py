@@ -2,14 +2,19 @@
 
 import json
 import os
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
-from ..ingest.errors import SamehandError
-from .files import write_durably
+from ..ingest.errors import DamagedArchive, SamehandError
+from ..ingest.places import DRAFT, Place
 from .table import Table, partition_of
 
 FORMAT = 1
 _MARKER = "samehand.json"
+_READ_TRIES = 4
+
+_Result = TypeVar("_Result")
 
 
 class Store:
@@ -18,29 +23,33 @@ class Store:
     So a page that `sources` names has all its other records.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.ink = Table(folder / "ink")
-        self.pdfs = Table(folder / "pdfs")
-        self.vectors = Table(folder / "vectors", partition="model")
-        self.sources = Table(folder / "sources")
+    def __init__(self, folder: str | os.PathLike[str] | Place) -> None:
+        self.folder = Place.of(folder)
+        self.ink = Table(self.folder / "ink")
+        self.pdfs = Table(self.folder / "pdfs")
+        self.vectors = Table(self.folder / "vectors", partition="model")
+        self.sources = Table(self.folder / "sources")
+        self.metadata = Table(self.folder / "metadata")
+        self.records = self.ink, self.pdfs, self.vectors
+        self.tables = *self.records, self.sources, self.metadata
 
     def exists(self) -> bool:
         """False where an archive could be created. Anything but an archive we can read raises."""
-        # Listed first, since another command may be creating the archive at this moment.
-        occupied = self.folder.exists() and (
-            not self.folder.is_dir() or any(name[0] != "." for name in os.listdir(self.folder))  # noqa: PTH208
-        )
         marker = self.folder / _MARKER
-        if not marker.exists():
-            if occupied:
-                raise SamehandError(
-                    f"{self.folder} is not a samehand archive. Name the archive first: "
-                    "one that exists, or a new or empty folder."
-                )
-            return False
         try:
-            version = int(json.loads(marker.read_bytes())["format"])
+            if not marker.exists():
+                occupied = self.folder.info().is_file or any(map(_counts, self.folder.entries()))
+                # Another command may have begun the archive since the first look.
+                if not (occupied and marker.exists()):
+                    if occupied:
+                        raise SamehandError(
+                            f"{self.folder} is not a samehand archive. Name the archive first: "
+                            "one that exists, or a new or empty folder."
+                        )
+                    return False
+            version = int(json.loads(marker.read())["format"])
+        except OSError as error:
+            raise SamehandError(f"{self.folder} cannot be opened ({error}).") from error
         except (ValueError, KeyError, TypeError) as error:
             raise SamehandError(f"{marker} is damaged. Restore it from a backup.") from error
         if version > FORMAT:
@@ -58,9 +67,21 @@ class Store:
 
     def create(self) -> None:
         if not self.exists():
-            write_durably(self.folder / _MARKER, json.dumps({"format": FORMAT}).encode() + b"\n")
+            (self.folder / _MARKER).write(json.dumps({"format": FORMAT}).encode() + b"\n")
 
     def model_id(self) -> str | None:
         """The model in service, as of the last refresh of `vectors`, which all come from it."""
         shards = self.vectors.shards()
         return partition_of(shards[0]) if shards else None
+
+    def consistently(self, read: Callable[[], _Result]) -> _Result:
+        """Start over if a file is missed: a clean-up may have overtaken the reading."""
+        for _ in range(_READ_TRIES - 1):
+            with suppress(DamagedArchive):
+                return read()
+        return read()
+
+
+def _counts(entry: object) -> bool:
+    name: str = entry.base_name  # type: ignore[attr-defined]
+    return not (name.startswith(".") or name.endswith(DRAFT) or name == "lost+found")

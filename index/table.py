@@ -1,82 +1,139 @@
 """A Delta Lake table, used as the log of which shards count."""
 
 import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable
-from deltalake.exceptions import CommitFailedError, TableNotFoundError
+from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from deltalake.transaction import AddAction, RemoveAction
 
+from ..ingest.errors import SamehandError
+from ..ingest.places import Place
 from .shards import Shard
 
 
 class Table:
     """The table as of the last `refresh`. Until its first commit it is empty, at version 0."""
 
-    def __init__(self, folder: Path, partition: str | None = None) -> None:
+    def __init__(self, folder: Place, partition: str | None = None) -> None:
         self.folder = folder
         self._partition = partition
         self._log: DeltaTable | None = None
+        self._listed: tuple[int, list[Shard]] = (0, [])
 
     def refresh(self) -> int:
         """Catch up with other processes, and return the version."""
-        if self._log is not None:
-            self._log.update_incremental()
-        elif (self.folder / "_delta_log").exists():
-            try:
-                self._log = DeltaTable(self.folder)
-            except TableNotFoundError:
-                return 0
+        with self._using_log():
+            if self._log is not None:
+                self._log.update_incremental()
+            elif (self.folder / "_delta_log").exists():
+                try:
+                    self._log = DeltaTable(str(self.folder), None, self.folder.delta_options())
+                except TableNotFoundError:
+                    return 0
         return self._log.version() if self._log else 0
 
     def shards(self) -> list[Shard]:
-        if self._log is None:
-            return []
-        files = pa.table(self._log.get_add_actions()).select(["path", "size_bytes"]).to_pydict()
-        return [Shard(self.folder, *file) for file in zip(*files.values(), strict=True)]
+        """Newest first."""
+        if self._log is not None and self._log.version() != self._listed[0]:
+            added = pa.table(self._log.get_add_actions())
+            columns = (
+                added[name].to_pylist() for name in ("modification_time", "path", "size_bytes")
+            )
+            files = sorted(zip(*columns, strict=True), reverse=True)
+            shards = [Shard(self.folder, name, size, at / 1000) for at, name, size in files]
+            self._listed = self._log.version(), shards
+        return self._listed[1]
 
     def commit(self, added: Sequence[Shard], removed: Sequence[Shard] = ()) -> bool:
         """Make the next version, unless someone else has: then nothing changes, and it is False."""
-        if self._log is None:
-            self._log = self._create(added[0])
-            if self._log.version() != 0:
-                return False
         now = time.time_ns() // 10**6
         actions: list[AddAction | RemoveAction] = [
             *(AddAction(s.name, s.size, self._values(s), now, True, "{}") for s in added),
             *(RemoveAction(s.name, True, now, s.size, self._values(s)) for s in removed),
         ]
-        try:
-            self._log.create_write_transaction(
-                actions,
-                "append",
-                self._log.schema(),
-                self._partition and [self._partition],
-                commit_properties=CommitProperties(max_commit_retries=0),
-            )
-        except CommitFailedError:
-            tried = self._log.version()
-            if self.refresh() == tried:
-                raise
-            return False
+        tried = self._log.version() if self._log else 0
+        with self._using_log():
+            try:
+                if self._log is None:
+                    self._log = self._create(added[0])
+                    if self._log.version() != 0:
+                        return False
+                self._log.create_write_transaction(
+                    actions,
+                    "append",
+                    self._log.schema(),
+                    self._partition and [self._partition],
+                    commit_properties=CommitProperties(max_commit_retries=0),
+                )
+            except CommitFailedError:
+                if self.refresh() == tried:
+                    raise
+                return False
         self.refresh()
         return True
 
     def append(self, shards: Sequence[Shard]) -> None:
-        self.refresh()
-        while shards and not self.commit(shards):
+        while shards:
             self.refresh()
+            if self.commit(shards):
+                return
+
+    def replace(self, old: Sequence[Shard], new: Sequence[Shard]) -> bool:
+        """False if someone else has replaced one of the old shards first."""
+        while True:
+            self.refresh()
+            if not set(old) <= set(self.shards()):
+                return False
+            if self.commit(new, old):
+                return True
+
+    def delete_files(self, hours: int, uncommitted: bool) -> int:
+        """Delete shards that were replaced so long ago, and perhaps those never committed."""
+        self.refresh()
+        if self._log is None:
+            return 0
+        with self._using_log():
+            # A real run adds to the log even when it finds nothing.
+            return len(
+                self._log.vacuum(hours, True, False, full=uncommitted)
+                and self._log.vacuum(hours, False, False, full=uncommitted)
+            )
 
     def _create(self, first: Shard) -> DeltaTable:
         schema = first.read().schema
         if self._partition:
             schema = schema.append(pa.field(self._partition, pa.string()))
-        return DeltaTable.create(self.folder, schema, "ignore", partition_by=self._partition)
+        try:
+            return DeltaTable.create(
+                str(self.folder),
+                schema,
+                "ignore",
+                partition_by=self._partition,
+                storage_options=self.folder.delta_options(),
+            )
+        except DeltaError:
+            # Another command may have made it at the same moment.
+            self.refresh()
+            if self._log is None:
+                raise
+            return self._log
 
     def _values(self, shard: Shard) -> dict[str, str | None]:
         return {self._partition: partition_of(shard)} if self._partition else {}
+
+    @contextmanager
+    def _using_log(self) -> Iterator[None]:
+        try:
+            yield
+        except (DeltaError, OSError) as error:
+            cause = " ".join(str(error).split())
+            raise SamehandError(
+                f"{self.folder}: the commit log cannot be read or written ({cause}). "
+                "What was committed before is kept."
+            ) from error
 
 
 def partition_of(shard: Shard) -> str:

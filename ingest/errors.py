@@ -7,3 +7,14 @@ class SamehandError(Exception):
 
 class UnreadableScan(SamehandError):
     """A file or one of its pages cannot be decoded. The message is the cause, without the path."""
+
+
+class DamagedArchive(SamehandError):
+    """A file of the archive is missing, or is not as it was written."""
+
+    @classmethod
+    def at(cls, place: object, cause: object) -> "DamagedArchive":
+        return cls(
+            f"{place}: this part of the archive cannot be read ({cause}). "
+            "Run `samehand check` on the archive."
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Result = Literal["indexed", "skipped", "failed"]
+Result = Literal["indexed", "skipped", "failed", "removed"]
 
 ENOUGH_INK = 4_000
 """Contour points at the standard script size. With fewer, a page is flagged as too little ink."""
@@ -18,8 +18,12 @@ class Outcome:
     passing: bool = False
     """Whether a failure lay in the surroundings, so that the next ingestion tries again."""
 
+    def fields(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("result", "reason", "ink", "passing")}
+
 
 BLANK = Outcome("skipped", "the page is blank: no handwriting was found on it.")
+REMOVED = Outcome("removed")
 
 
 def page_id(digest: str, page: int) -> str:

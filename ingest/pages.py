@@ -6,8 +6,10 @@ from io import BufferedReader
 from typing import BinaryIO, cast
 
 from .arrays import Floats, Grey
+from .decode import Scan
 from .ink import Ink, find_ink
 from .pdfs import measure
+from .regions import Regions, limit
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Page:
 def digest_of(file: BinaryIO) -> str:
     file.seek(0)
     return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
+
+
+def writing_on(scan: Scan, number: int, regions: Regions | None) -> Grey:
+    grey = scan.page(number)
+    return limit(grey, regions, number) if regions else grey
 
 
 def read_page(grey: Grey) -> Page | None:

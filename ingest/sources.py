@@ -1,91 +1,206 @@
-"""Finding the scans among the files and folders that the user names."""
+"""Finding the scans among the files, folders, S3 prefixes and IIIF manifests that a user names."""
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from .decode import SUFFIXES
 from .errors import SamehandError
+from .places import S3, Place
+from .regions import region_names
 
 # File servers and desktops keep thumbnails and deleted files in these, and in hidden folders.
 _SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX"})
+WEB = ("http://", "https://")
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
-    """A file as it was when listed. While size and time stay the same, it is not read again."""
+    """A file as it was when listed. While its stamp stays the same, it is not read again."""
 
     path: str
-    size: int
-    modified: int
+    size: int = 0
+    modified: int = 0
+    regions: tuple["SourceFile", ...] = ()
+    """The files beside it that may mark its text regions."""
+    document: str | None = None
+    """None leaves it to the archive: the document that it had there, or else the file itself."""
+    position: int = 0
+    label: str = ""
+    link: str = ""
 
     @property
     def name(self) -> str:
-        return source_name(self.path)
+        return as_text(self.path)
+
+    @property
+    def stamp(self) -> str:
+        return " ".join([f"{self.size}:{self.modified}", *(file.stamp for file in self.regions)])
 
 
 @dataclass
 class Listing:
     files: list[SourceFile] = field(default_factory=list)
     passed_over: int = 0
-    unreadable_folders: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Why each of these folders or manifests could not be listed."""
 
 
-def source_name(path: str | os.PathLike[str]) -> str:
-    """The absolute path as text. Bytes of a name that are not UTF-8 appear as escapes."""
-    return os.fsencode(_absolute(path)).decode(errors="backslashreplace")
+def is_remote(source: str) -> bool:
+    return source.startswith((S3, *WEB))
+
+
+def absolute(source: str | os.PathLike[str]) -> str:
+    """Links stay unresolved: a hit is named as the user knows it."""
+    source = os.fspath(source)
+    return source if is_remote(source) else os.path.abspath(source)  # noqa: PTH100
+
+
+def as_text(path: str) -> str:
+    """Bytes of a name that are not UTF-8 appear as escapes."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def source_name(source: str | os.PathLike[str]) -> str:
+    return as_text(absolute(source))
 
 
 def list_scans(sources: Iterable[str | os.PathLike[str]]) -> Listing:
     """Every file with an image's extension, once. Links are followed, but not round a loop."""
-    listing = Listing()
-    pending = [_absolute(source) for source in sources]
-    for path in pending:
-        if not os.path.lexists(path):
-            raise SamehandError(f"{path}: there is no such file or folder. Check the path.")
-    pending.reverse()
-    seen: set[str] = set()
-    while pending:
-        path = pending.pop()
-        try:
-            facts = os.stat(path)  # noqa: PTH116  # pathlib would double the time of a rescan.
-        except OSError:
-            facts = None
-        is_folder = facts is not None and stat.S_ISDIR(facts.st_mode)
-        identity = os.path.realpath(path) if is_folder else path
-        if identity in seen:
-            continue
-        seen.add(identity)
-        if is_folder:
-            pending += _entries(path, listing)
-        elif not _is_scan(path) or (facts and not stat.S_ISREG(facts.st_mode)):
-            listing.passed_over += 1
+    listing, visited = Listing(), set[str]()
+    for source in require(sources):
+        if source.startswith(WEB):
+            _list_iiif(source, listing)
+        elif source.startswith(S3):
+            _list_s3(Place.of(source), listing)
+        elif os.path.isdir(source):  # noqa: PTH112
+            _add(dict(_walk(source, visited, listing)), listing)
+        elif file := local_scan(source):
+            listing.files.append(file)
         else:
-            # A file that cannot be examined is listed, so that reading it records the cause.
-            size, modified = (facts.st_size, facts.st_mtime_ns) if facts else (0, 0)
-            listing.files.append(SourceFile(path, size, modified))
+            listing.passed_over += 1
+    listing.files = list({file.path: file for file in listing.files}.values())
     return listing
 
 
-def _entries(folder: str, listing: Listing) -> list[str]:
+def require(sources: Iterable[str | os.PathLike[str]]) -> list[str]:
+    paths = [absolute(source) for source in sources]
+    for path in paths:
+        if not (is_remote(path) or os.path.lexists(path)):
+            raise SamehandError(
+                f"{as_text(path)}: there is no such file or folder. Check the path."
+            )
+    return paths
+
+
+def local_scan(path: str) -> SourceFile | None:
+    """The scan at this path with its region files, if there is one."""
+    return with_regions(file, local_file) if is_scan(path) and (file := local_file(path)) else None
+
+
+def local_file(path: str) -> SourceFile | None:
     try:
-        with os.scandir(folder) as entries:
-            return sorted((e.path for e in entries if not _is_system_folder(e)), reverse=True)
-    except OSError as error:
-        listing.unreadable_folders[source_name(folder)] = str(error.strerror)
-        return []
+        facts = os.stat(path)  # noqa: PTH116  # pathlib would double the time of a rescan.
+    except FileNotFoundError:
+        # A link that leads nowhere is listed, so that reading it records the cause.
+        return SourceFile(path) if os.path.lexists(path) else None
+    except NotADirectoryError:
+        return None
+    except OSError:
+        return SourceFile(path)
+    regular = stat.S_ISREG(facts.st_mode)
+    return SourceFile(path, facts.st_size, facts.st_mtime_ns) if regular else None
 
 
-def _is_system_folder(entry: os.DirEntry[str]) -> bool:
-    return (entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS) and entry.is_dir()
+def with_regions(file: SourceFile, find: Callable[[str], SourceFile | None]) -> SourceFile:
+    found = tuple(
+        beside for name in region_names(file.path) if (beside := find(name)) and beside.size
+    )
+    return SourceFile(file.path, file.size, file.modified, found) if found else file
 
 
-def _is_scan(path: str) -> bool:
-    name = path.rpartition(os.sep)[2]
+def is_scan(path: str) -> bool:
+    name = path.rpartition("/")[2].rpartition(os.sep)[2]
     return name[name.rfind(".") :].lower() in SUFFIXES and not name.startswith("._")
 
 
-def _absolute(path: str | os.PathLike[str]) -> str:
-    # Links stay unresolved: a hit is named as the user knows it.
-    return os.path.abspath(path)  # noqa: PTH100
+def is_xml(path: str) -> bool:
+    return path[-4:].lower() == ".xml"
+
+
+def is_system_folder(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def _add(found: dict[str, SourceFile | None], listing: Listing) -> None:
+    scans = [file for path, file in found.items() if file and is_scan(path)]
+    listing.passed_over += len(found) - len(scans)
+    if any(map(is_xml, found)):
+        scans = [with_regions(file, found.get) for file in scans]
+        listing.passed_over -= len({beside.path for file in scans for beside in file.regions})
+    listing.files += scans
+
+
+def _walk(
+    root: str, visited: set[str], listing: Listing
+) -> Iterator[tuple[str, SourceFile | None]]:
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        if (identity := os.path.realpath(folder)) in visited:
+            continue
+        visited.add(identity)
+        try:
+            with os.scandir(folder) as entries:
+                for entry in sorted(entries, key=lambda entry: entry.name):
+                    if not _is_folder(entry):
+                        wanted = is_scan(entry.name) or is_xml(entry.name)
+                        yield entry.path, local_file(entry.path) if wanted else None
+                    elif not is_system_folder(entry.name):
+                        folders.append(entry.path)
+        except OSError as error:
+            listing.unreadable[as_text(folder)] = f"the folder cannot be listed: {error.strerror}."
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    # Unlike the entry's own method, this does not raise for a link that cannot be followed.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+
+
+def _list_s3(prefix: Place, listing: Listing) -> None:
+    def described(info: object) -> SourceFile | None:
+        path, size, modified = info.path, info.size, info.mtime  # type: ignore[attr-defined]
+        # Listings give milliseconds, but a request for one object gives whole seconds.
+        return SourceFile(S3 + path, size, int(modified.timestamp())) if size is not None else None
+
+    try:
+        if (info := prefix.info()).is_file:
+            names = region_names(prefix.address)
+            objects = [info, *(Place(name).info() for name in names)]
+        elif not prefix.exists():
+            raise SamehandError(f"{prefix}: there is no such bucket or prefix. Check the address.")
+        else:
+            objects = prefix.entries(recursive=True)
+    except OSError as error:
+        raise SamehandError(
+            f"{prefix} cannot be listed ({error}). Check the address and the AWS_* settings."
+        ) from error
+    below = len(prefix.address) - len(S3)
+    found = {
+        S3 + info.path: described(info)
+        for info in objects
+        if info.is_file and not any(map(is_system_folder, info.path[below:].split("/")[:-1]))
+    }
+    _add(found, listing)
+
+
+def _list_iiif(url: str, listing: Listing) -> None:
+    from .iiif import list_canvases
+
+    canvases, unusable = list_canvases(url)
+    listing.unreadable |= unusable
+    listing.files += (
+        SourceFile(c.image, document=c.manifest, position=c.position, label=c.label, link=c.link)
+        for c in canvases
+    )

@@ -73,9 +73,9 @@ def distances(pdfs: Floats, distance: Distance) -> Floats:
     if distance == "l1":
         return np.asarray(faiss.pairwise_distances(pdfs, pdfs, faiss.METRIC_L1))
     apart = np.zeros((len(pdfs), len(pdfs)), np.float32)
-    rows, ones = np.arange(len(pdfs)), np.ones(pdfs.shape[1], np.float32)
-    for row, pdf in enumerate(pdfs):
-        apart[row, :row] = apart[:row, row] = chi_squared(pdf, pdfs, rows[:row], ones)
+    roots = np.sqrt(pdfs)
+    for row, root in enumerate(roots):
+        apart[row, :row] = apart[:row, row] = chi_squared(root, roots[:row])
     return apart
 
 

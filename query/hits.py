@@ -1,7 +1,7 @@
 """What a search returns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args, overload
 
 Metric = Literal["fitted", "chi2"]
@@ -16,6 +16,24 @@ class PageRecord:
     """From 1."""
     too_little_ink: bool
     """Whether the page holds too little writing for its matches to be relied on."""
+    document: str
+    metadata: dict[str, str] = field(hash=False)
+
+    def fields(self) -> tuple[str, str, int, bool, str, dict[str, str]]:
+        return self.id, self.source, self.page, self.too_little_ink, self.document, self.metadata
+
+    def as_hit(self, rank: int, distance: float, is_query: bool) -> "Hit":
+        return Hit(*self.fields(), rank, distance, is_query)
+
+
+@dataclass(frozen=True, slots=True)
+class ListedPage(PageRecord):
+    sources: tuple[str, ...]
+    """Every place where the page's file was seen, the latest first."""
+    position: int
+    """The place of its canvas in a IIIF manifest, from 1. Otherwise 0."""
+    label: str
+    link: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,96 +1,97 @@
 """The two ways to measure how far one hand is from another."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..index.model import quantise
-from ..index.nearest import Distances, PdfIndex, VectorIndex, read_matrix
+from ..index.journal import first_of_each
+from ..index.model import AXES, PROTOTYPES, quantise
+from ..index.models import StoredModel
+from ..index.nearest import Index, PdfIndex, Ranking, VectorIndex, weighted_roots
 from ..index.records import pdfs_in, vectors_in
-from ..index.refit import model_in_service
-from ..index.store import Store
+from ..index.shards import locate
+from ..index.table import Table
 from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
+from ..ingest.errors import DamagedArchive
 from ..ingest.pdfs import measure
 from .rerank import SHORTLIST, support
 
-Ranking = tuple[Integers, Distances]
 
-
-class Space(Protocol):
+class Space(ABC):
     """The pages of an archive, a row each, as one metric sees them."""
 
-    rows: NDArray[Any]
-    model: str | None
+    def __init__(self, index: Index, cells_in: Callable[[pa.Table], NDArray[Any]]) -> None:
+        self.index, self._cells_in = index, cells_in
 
-    def describe(self, contours: Contours) -> NDArray[Any]: ...
+    def hold(self, table: Table, readings: Sequence[str]) -> Integers:
+        """Let searches find these pages alone, and return their rows. Only new ones are read."""
+        row_of = self.index.row_of
+        for shard, ids in locate(table.shards(), (r for r in readings if r not in row_of)):
+            rows = first_of_each(shard.read(ids=ids), "id")
+            self.index.add(rows["id"].to_pylist(), self._cells_in(rows))
+        try:
+            held = np.array([row_of[reading] for reading in readings], np.int64)
+        except KeyError as error:
+            raise DamagedArchive.at(table.folder, f"it lacks page {error}") from error
+        self.index.show_only(held)
+        return held
 
-    def from_mean(self, mean: Floats) -> NDArray[Any]:
+    @abstractmethod
+    def describe(self, contours: Contours) -> Floats: ...
+
+    @abstractmethod
+    def pool(self, descriptions: Floats, weights: Sequence[int]) -> Floats:
         """The description of several pages as one hand."""
-
-    def rank(
-        self, queries: NDArray[Any], own: Sequence[Sequence[int]], top: int, rerank: bool
-    ) -> list[Ranking]:
-        """For each query, the nearest rows apart from its `own`."""
-
-
-class Chi2:
-    def __init__(self, store: Store, ids: Sequence[str]) -> None:
-        store.pdfs.refresh()
-        self._index = PdfIndex(read_matrix(store.pdfs, ids, pdfs_in))
-        self.rows: Floats = self._index.rows
-        self.model: str | None = None
-
-    def describe(self, contours: Contours) -> Floats:
-        return measure(contours)
-
-    def from_mean(self, mean: Floats) -> Floats:
-        return mean
 
     def rank(
         self, queries: Floats, own: Sequence[Sequence[int]], top: int, rerank: bool
     ) -> list[Ranking]:
-        return _others(self._index, queries, own, top)
+        """For each query, the nearest rows apart from its `own`."""
+        found = self.index.nearest(queries, top + max(map(len, own)))
+        kept = [~np.isin(rows, mine) for (rows, _), mine in zip(found, own, strict=True)]
+        return [
+            (rows[keep][:top], distances[keep][:top])
+            for (rows, distances), keep in zip(found, kept, strict=True)
+        ]
 
 
-class Fitted:
-    def __init__(self, store: Store, ids: Sequence[str]) -> None:
-        model = model_in_service(store)
-        self._index = VectorIndex(read_matrix(store.vectors, ids, vectors_in))
-        assert model
+class Chi2(Space):
+    def __init__(self) -> None:
+        super().__init__(PdfIndex(), pdfs_in)
+
+    def describe(self, contours: Contours) -> Floats:
+        return weighted_roots(measure(contours))
+
+    def pool(self, descriptions: Floats, weights: Sequence[int]) -> Floats:
+        return np.sqrt(np.average(descriptions**2, 0, weights), dtype=np.float32)
+
+
+class Fitted(Space):
+    def __init__(self, model: StoredModel) -> None:
+        super().__init__(VectorIndex(PROTOTYPES * AXES), vectors_in)
         self._model = model
-        self.rows: Integers = self._index.rows
-        self.model: str | None = model.id
 
-    def describe(self, contours: Contours) -> Integers:
-        return self._model.load().encode(contours)
+    def describe(self, contours: Contours) -> Floats:
+        return self._model.load().encode(contours).astype(np.float32)
 
-    def from_mean(self, mean: Floats) -> Integers:
-        return quantise(mean)
+    def pool(self, descriptions: Floats, weights: Sequence[int]) -> Floats:
+        return quantise(np.average(descriptions, 0, weights)).astype(np.float32)
 
     def rank(
-        self, queries: Integers, own: Sequence[Sequence[int]], top: int, rerank: bool
+        self, queries: Floats, own: Sequence[Sequence[int]], top: int, rerank: bool
     ) -> list[Ranking]:
+        if not rerank:
+            return super().rank(queries, own, top, rerank)
         rankings = []
-        for query, (rows, distances) in zip(
-            queries, _others(self._index, queries, own, max(top, SHORTLIST)), strict=True
-        ):
-            if rerank:
-                # Only ever drawn nearer, the shortlist stays ahead of the rest.
-                distances[:SHORTLIST] /= support(query, self.rows[rows[:SHORTLIST]])
+        shortlists = super().rank(queries, own, max(top, SHORTLIST), rerank)
+        for query, (rows, distances) in zip(queries, shortlists, strict=True):
+            # Only ever drawn nearer, the shortlist stays ahead of the rest.
+            distances[:SHORTLIST] /= support(query, self.index.rows(rows[:SHORTLIST]))
             order = np.argsort(distances, kind="stable")[:top]
             rankings.append((rows[order], distances[order]))
         return rankings
-
-
-def _others(
-    index: PdfIndex | VectorIndex, queries: NDArray[Any], own: Sequence[Sequence[int]], count: int
-) -> list[Ranking]:
-    found = index.nearest(queries, count + max(map(len, own)))
-    kept = [~np.isin(rows, mine) for (rows, _), mine in zip(found, own, strict=True)]
-    return [
-        (rows[keep][:count], distances[keep][:count])
-        for (rows, distances), keep in zip(found, kept, strict=True)
-    ]

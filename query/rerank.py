@@ -8,7 +8,7 @@ each other's neighbours beyond doubt pool their evidence. The best single match 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ingest.arrays import Integers
+from ..ingest.arrays import Floats
 
 Matrix = NDArray[np.float64]
 
@@ -25,7 +25,7 @@ _LINK_DEVIATIONS = (9, 6.5)
 _FEWEST_PAGES = 12
 
 
-def support(query: Integers, shortlist: Integers) -> Matrix:
+def support(query: Floats, shortlist: Floats) -> Matrix:
     """For each vector of the shortlist, the factor from 1 up by which it is drawn to the query."""
     vectors = np.vstack([query, shortlist], dtype=np.float32)
     return support_among(_cosines((vectors @ vectors.T).astype(np.float64)))

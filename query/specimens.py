@@ -9,10 +9,12 @@ from pathlib import Path
 from ..ingest.contours import Contours
 from ..ingest.decode import Scan, open_scan
 from ..ingest.errors import SamehandError, UnreadableScan
+from ..ingest.fetching import regions_of
 from ..ingest.ink import find_ink
 from ..ingest.outcomes import page_id
-from ..ingest.pages import digest_of
-from ..ingest.sources import source_name
+from ..ingest.pages import digest_of, writing_on
+from ..ingest.regions import Regions
+from ..ingest.sources import absolute, local_scan, source_name
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,18 @@ def specimens(image: str | os.PathLike[str], page: int | None) -> Iterator[Speci
     """One page of a file, or each that has writing. There is at least one."""
     source, found = source_name(image), False
     with opened(image, page) as (digest, scan):
+        regions = regions_beside(image)
         for number in range(1, scan.page_count + 1) if page is None else [page]:
-            if ink := find_ink(scan.page(number)):
+            if ink := find_ink(writing_on(scan, number, regions)):
                 found = True
                 yield Specimen(page_id(digest, number), source, number, ink.contours)
     if not found:
         raise SamehandError(f"{source}: the page is blank: there is no handwriting to search with.")
+
+
+def regions_beside(image: str | os.PathLike[str]) -> Regions | None:
+    file = local_scan(absolute(image))
+    return regions_of(file) if file else None
 
 
 @contextmanager

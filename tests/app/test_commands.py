@@ -37,7 +37,7 @@ def test_search_prints_json_and_nothing_else(shelf):
 
 
 def test_neighbours_writes_each_page_its_hits(archive, tmp_path, say):
-    assert say("neighbours", archive.folder, "--top", 2, "--out", tmp_path / "n.csv")[0] == 0
+    assert say("neighbours", archive.location, "--top", 2, "--out", tmp_path / "n.csv")[0] == 0
     header, *rows = csv.reader((tmp_path / "n.csv").read_text().splitlines())
     assert header[:4] == ["query", "rank", "match", "distance"]
     assert len(rows) == 48
@@ -48,12 +48,12 @@ def test_exit_codes_and_the_list_of_problems(archive, tmp_path, say):
     scans.save(tmp_path / "box" / "good.png", 20)
     Image.new("L", (500, 500), 255).save(tmp_path / "box" / "blank.png")
     (tmp_path / "box" / "notes.txt").touch()
-    code, out, _ = say("ingest", archive.folder, tmp_path / "box")
+    code, out, _ = say("ingest", archive.location, tmp_path / "box")
     assert code == 0 and "1 new page; 1 skipped as blank; 0 failed; passed over 1" in out
     (tmp_path / "box" / "bad\x1b[2J.jpg").write_text("<html>")
-    code, _, err = say("ingest", archive.folder, tmp_path / "box")
+    code, _, err = say("ingest", archive.location, tmp_path / "box")
     assert code == 1 and "bad\\x1b[2J.jpg, page 1: the file is not an image" in err
-    status = json.loads(say("status", archive.folder, "--json", "--list")[1])
+    status = json.loads(say("status", archive.location, "--json", "--list")[1])
     assert (status["indexed"], status["skipped"], status["failed"]) == (25, 1, 1)
     assert [problem["result"] for problem in status["problems"]] == ["failed", "skipped"]
 

@@ -14,6 +14,8 @@ from samehand.cluster.crew import Crew
 from samehand.cluster.ingestion import Ingestion
 from samehand.cluster.jobs import Read, Survey
 from samehand.index.store import Store
+from samehand.ingest.fetching import Spool
+from samehand.ingest.places import Place
 from samehand.ingest.sources import list_scans
 
 
@@ -45,11 +47,11 @@ def test_a_second_run_starts_no_job_and_writes_nothing(tmp_path, monkeypatch):
     (tmp_path / "scans" / "empty.png").touch()
     archive = samehand.open(tmp_path / "archive")
     archive.ingest(tmp_path / "scans")
-    files = set(archive.folder.rglob("*"))
+    files = set(Path(archive.location).rglob("*"))
     monkeypatch.delattr("samehand.cluster.child.Child.submit")
     report = archive.ingest(tmp_path / "scans")
     assert (report.indexed, report.already_indexed, report.failed) == (0, 2, 1)
-    assert set(archive.folder.rglob("*")) == files
+    assert set(Path(archive.location).rglob("*")) == files
 
 
 def test_the_same_bytes_are_one_page_and_are_decoded_once(archive, shelf, tmp_path):
@@ -58,7 +60,7 @@ def test_the_same_bytes_are_one_page_and_are_decoded_once(archive, shelf, tmp_pa
     shutil.copy(shelf / "scans" / "0-0.png", tmp_path / "scans")
     report = archive.ingest(tmp_path / "scans")
     assert (report.indexed, report.already_indexed, counts(archive)) == (1, 2, (25, 0, 0))
-    ink = Store(archive.folder).ink
+    ink = Store(archive.location).ink
     ink.refresh()
     assert sum(len(shard.read()) for shard in ink.shards()) == 25
 
@@ -72,9 +74,9 @@ def test_a_mended_file_takes_the_place_of_its_failure(archive, tmp_path):
 
 def test_a_file_that_changes_while_it_is_read_is_left_for_the_next_run(tmp_path):
     scan = scans.save(tmp_path / "page.png", 0)
-    leaves = Survey(tuple(list_scans([scan]).files))()
+    ((leaf, _),) = Survey(tuple(list_scans([scan]).files), Spool(tmp_path))()
     scans.save(scan, 1)
-    batch = Read(tuple(leaves), tmp_path / "archive", None)()
+    batch = Read((leaf,), Spool(tmp_path), Place.of(tmp_path / "archive"), None)()
     assert [outcome.passing for outcome in batch.outcomes.values()] == [True]
     assert batch.ink is None
 
@@ -101,8 +103,8 @@ def test_a_page_that_hangs_its_decoder_is_set_aside(archive, tmp_path, faulty_de
     scans.save(tmp_path / "scans" / "20-0.png", 20)
     trap(tmp_path / "scans" / "hang.png", 14)
     with closing(Crew()) as crew:
-        ingestion = Ingestion(Store(archive.folder), crew, False, page_seconds=3)
-        ingestion.run(list_scans([tmp_path / "scans"]).files, False, lambda *_: None)
+        ingestion = Ingestion(Store(archive.location), crew, Spool(tmp_path), page_seconds=3)
+        ingestion.take(list_scans([tmp_path / "scans"]).files, may_refit=False)
     assert counts(archive) == (25, 0, 1)
     assert "hung" in archive.problems()[0].reason
 
@@ -112,4 +114,4 @@ def test_progress_counts_the_pages_within_files(archive, tmp_path):
     (tmp_path / "book.tif").write_bytes(awkward.encode_pages(pages, "TIFF"))
     told = []
     archive.ingest(tmp_path / "book.tif", progress=lambda *progress: told.append(progress))
-    assert told == [(1, 3), (2, 3), (3, 3)]
+    assert told == [(0, 1), (1, 3), (2, 3), (3, 3)]

@@ -53,8 +53,8 @@ def test_a_full_sample_is_replaced_only_for_writing_unlike_it(archive, tmp_path,
 
 
 def test_vectors_of_a_retired_model_are_made_again(archive):
-    store = Store(archive.folder)
-    pages, old = Catalogue(store.sources).indexed(), refit.model_in_service(store)
+    store = Store(archive.location)
+    pages, old = Catalogue(store).readings(), refit.model_in_service(store)
     store.ink.refresh()
     late = refit.encode(old, list(locate(store.ink.shards(), pages[:3])))
     new = refit.refit(store, pages[:5], here)
@@ -65,8 +65,8 @@ def test_vectors_of_a_retired_model_are_made_again(archive):
 
 
 def test_pages_that_arrive_during_a_refit_get_its_vectors(archive, tmp_path):
-    store = Store(archive.folder)
-    pages, arrivals = Catalogue(store.sources).indexed(), scans.save_hands(tmp_path, [20], 2)
+    store = Store(archive.location)
+    pages, arrivals = Catalogue(store).readings(), scans.save_hands(tmp_path, [20], 2)
 
     def interrupted(jobs):
         if arrivals:
@@ -79,8 +79,8 @@ def test_pages_that_arrive_during_a_refit_get_its_vectors(archive, tmp_path):
 
 
 def test_a_refit_that_dies_leaves_the_old_model_in_service(archive):
-    store, before = Store(archive.folder), scans.hit_lists(archive)
+    store, before = Store(archive.location), scans.hit_lists(archive)
     calls = iter([here, lambda jobs: [here(jobs), 1 / 0]])
     with pytest.raises(ZeroDivisionError):
-        refit.refit(store, Catalogue(store.sources).indexed()[:5], lambda jobs: next(calls)(jobs))
-    assert scans.hit_lists(samehand.open(archive.folder)) == before
+        refit.refit(store, Catalogue(store).readings()[:5], lambda jobs: next(calls)(jobs))
+    assert scans.hit_lists(samehand.open(archive.location)) == before

@@ -1,0 +1,155 @@
+"""Ingestion from end to end, once or for as long as scans arrive."""
+
+import logging
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from .cluster.crew import Crew
+from .cluster.ingestion import Ingestion, refit_now
+from .cluster.jobs import warm_up
+from .cluster.ledger import Progress
+from .cluster.upkeeper import upkeep_meanwhile
+from .index.catalogue import having
+from .index.naming import MetadataSheet
+from .index.refit import refit_is_due
+from .index.store import Store
+from .index.upkeep import keep_up
+from .ingest.errors import SamehandError
+from .ingest.fetching import Spool
+from .ingest.sources import Listing, SourceFile, absolute, list_scans, local_file
+from .ingest.watching import Watch
+from .reports import Document, Ingested, Problem, problems_in
+
+_POLL_SECONDS = 0.05
+_UPKEEP_SECONDS_WATCHING, _UPKEEP_SECONDS_IN_BULK = 2.0, 300.0
+
+_log = logging.getLogger("samehand")
+
+
+@dataclass(frozen=True)
+class Intake:
+    store: Store
+    sources: Sequence[str | os.PathLike[str]]
+    metadata: str | os.PathLike[str] | None
+    document: Document | None
+    workers: int | None
+    retry_failed: bool
+    refit: bool
+
+    def once(self, progress: Progress) -> Ingested:
+        with closing(Crew(self.workers)) as crew:
+            sheet, listing = self._sheet(), list_scans(self.sources)
+            with self._ingestion(crew, False, _UPKEEP_SECONDS_IN_BULK) as ingestion:
+                files = self._in_documents(listing.files)
+                ingestion.take(
+                    files, progress, may_refit=self.refit, retry_failed=self.retry_failed
+                )
+            catalogue = ingestion.ledger.catalogue
+            report = _attach(ingestion, sheet, catalogue.rows, _report(ingestion, listing))
+            if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
+                refit_now(self.store, crew, readings)
+        self.store.consistently(partial(keep_up, self.store, catalogue))
+        return report
+
+    def watch(self, progress: Progress, stop: threading.Event) -> Generator[Ingested, None, None]:
+        watch, sheet, sheet_file = Watch(self.sources), self._sheet(), self._sheet_file()
+        with (
+            closing(Crew(self.workers)) as crew,
+            self._ingestion(crew, self.refit, _UPKEEP_SECONDS_WATCHING) as ingestion,
+        ):
+            list(crew.map([warm_up]))
+            first = True
+            while not stop.is_set():
+                start = time.monotonic()
+                arrivals, retries = watch.arrivals(), watch.retries()
+                pause = max(_POLL_SECONDS, time.monotonic() - start)
+                for files, patient in ((arrivals, True), (retries, False)):
+                    if not (files or (first and patient and not watch.settling)):
+                        continue
+                    # Later on, refitting is left to the upkeep, so that no arrival waits for it.
+                    ingestion.take(
+                        self._in_documents(files),
+                        progress,
+                        may_refit=first and self.refit,
+                        retry_failed=first and self.retry_failed,
+                        patient=patient,
+                    )
+                    watch.try_later(ingestion.ledger.unfinished)
+                    catalogue, report = (
+                        ingestion.ledger.catalogue,
+                        _report(ingestion, Listing(files)),
+                    )
+                    rows = catalogue.rows if first else catalogue.at([file.name for file in files])
+                    report = _attach(ingestion, sheet, rows, report)
+                    yield report if first else replace(report, unattached=())
+                    first, pause = False, 0
+                if (now := self._sheet_file()) != sheet_file:
+                    sheet_file = now
+                    try:
+                        sheet = self._sheet()
+                    except SamehandError as error:
+                        _log.warning("%s", error)
+                    else:
+                        rows, report = ingestion.ledger.catalogue.refresh().rows, Ingested()
+                        yield _attach(ingestion, sheet, rows, report)
+                stop.wait(pause)
+
+    @contextmanager
+    def _ingestion(self, crew: Crew, refit_meanwhile: bool, seconds: float) -> Iterator[Ingestion]:
+        if self.document not in (None, "file", "folder"):
+            raise SamehandError(f"a document is a file or a folder, not {self.document!r}.")
+        if not (self.sources or self.metadata):
+            raise SamehandError("name the scans to ingest, or the metadata to attach.")
+        self.store.create() if self.sources else self.store.require()
+        with ExitStack() as stack:
+            spool = Spool(
+                Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="samehand-")))
+            )
+            stack.enter_context(upkeep_meanwhile(self.store.folder, refit_meanwhile, seconds))
+            yield Ingestion(self.store, crew, spool)
+
+    def _in_documents(self, files: list[SourceFile]) -> list[SourceFile]:
+        """A manifest is a document in any case."""
+        if self.document is None:
+            return files
+        name = os.path.dirname if self.document == "folder" else str
+        return [replace(file, document=file.document or name(file.name)) for file in files]
+
+    def _sheet(self) -> MetadataSheet | None:
+        return MetadataSheet(self.metadata) if self.metadata else None
+
+    def _sheet_file(self) -> SourceFile | None:
+        return local_file(absolute(self.metadata)) if self.metadata else None
+
+
+def _report(ingestion: Ingestion, listing: Listing) -> Ingested:
+    rows = ingestion.ledger.catalogue.at([file.name for file in listing.files])
+    results, new = rows["result"].to_pylist(), ingestion.ledger.new["indexed"]
+    unlisted = (Problem("failed", name, 1, cause) for name, cause in listing.unreadable.items())
+    return Ingested(
+        indexed=new,
+        already_indexed=max(results.count("indexed") - new, 0),
+        skipped=results.count("skipped"),
+        removed=results.count("removed"),
+        failures=(*unlisted, *problems_in(having(rows, "failed"))),
+        passed_over=listing.passed_over,
+    )
+
+
+def _attach(
+    ingestion: Ingestion, sheet: MetadataSheet | None, rows: pa.Table, report: Ingested
+) -> Ingested:
+    if not sheet:
+        return report
+    matches = sheet.match(rows)
+    ingestion.ledger.metadata.attach(matches)
+    return replace(report, with_metadata=len(matches), unattached=sheet.unattached())

@@ -1,0 +1,56 @@
+"""Tables whose rows are events, numbered in the order of their commits. No clock decides it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .shards import Shard, write_shard
+from .table import Table
+
+
+class Journal:
+    def __init__(self, table: Table, schema: pa.Schema) -> None:
+        self._table, self._schema = table, schema
+        self._read: set[Shard] = set()
+        self._sequence = 0
+
+    def write(self, events: Sequence[Mapping[str, Any]]) -> None:
+        rows = pa.Table.from_pylist(list(events), self._schema)
+        while len(rows):
+            sequence = pa.repeat(self._table.refresh() + 1, len(rows))
+            shard = write_shard(self._table.folder, rows.set_column(0, "sequence", sequence))
+            if self._table.commit([shard]):
+                return
+            shard.place.delete()
+
+    def news(self) -> pa.Table:
+        """The events since the last call, newest first. Compaction brings up no old ones."""
+        version = self._table.refresh()
+        shards = set(self._table.shards())
+        rows = pa.concat_tables(
+            [self._schema.empty_table(), *(s.read() for s in shards - self._read)]
+        )
+        rows = rows.filter(pc.greater(rows["sequence"], self._sequence))
+        self._read, self._sequence = shards, version
+        return rows.sort_by([("sequence", "descending"), ("source", "ascending")])
+
+
+def columns(rows: pa.Table, *names: str) -> Iterable[tuple[Any, ...]]:
+    return zip(*(rows[name].to_pylist() for name in names), strict=True)
+
+
+def first_of_each(rows: pa.Table, *keys: str) -> pa.Table:
+    return rows.take(np.sort(np.unique(groups(rows, *keys), return_index=True)[1]))
+
+
+def groups(rows: pa.Table, *keys: str) -> NDArray[np.int64]:
+    """A number for each row, the same where the keys are. Arrow's grouping is slow to import."""
+    codes = np.zeros(len(rows), np.int64)
+    for key in keys:
+        values = rows[key].combine_chunks().dictionary_encode(null_encoding="encode")
+        codes = codes * len(values.dictionary) + values.indices.to_numpy()
+    return codes

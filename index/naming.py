@@ -1,0 +1,111 @@
+"""Which pages a user means: by a path, a URL or an id, on the command line or in a spreadsheet."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..ingest.errors import SamehandError
+from ..ingest.sheets import Row, plain_spelling, read_sheet
+from ..ingest.sources import as_text, is_remote, source_name
+from .catalogue import Sighting
+from .metadata import Cells
+from .shards import among
+
+
+def pages_named(rows: pa.Table, name: str | os.PathLike[str], page: int | None) -> pa.Table:
+    """The sightings of a page id, of a file, of all below a folder or prefix, or of a manifest."""
+    if not os.fspath(name):
+        raise SamehandError("an empty name means no page. Give a path, a URL or an id.")
+    source = source_name(name)
+    spellings = {source, _resolved(source)}
+    chosen = pc.or_(among(rows["id"], [os.fspath(name)]), among(rows["source"], spellings))
+    chosen = pc.or_(chosen, among(rows["document"], spellings))
+    for spelling in spellings:
+        below = spelling.rstrip("/") + ("/" if is_remote(spelling) else os.sep)
+        chosen = pc.or_(chosen, pc.starts_with(rows["source"], below))
+    rows = rows.filter(chosen)
+    if page is not None:
+        rows = rows.filter(pc.equal(pc.max_element_wise(rows["page"], rows["position"]), page))
+    if not len(rows):
+        which = f"page {page} of {source}" if page else source
+        raise SamehandError(f"{which} is not in the archive. `samehand pages` lists what is.")
+    return rows
+
+
+class MetadataSheet:
+    """A row names a file or a manifest. Without a page number, it is for all its pages."""
+
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        self._rows: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
+        self._unattached: dict[int, str] = {}
+        for row in read_sheet(file):
+            alike = self._rows[_resolved(as_text(row.path)), row.page]
+            if alike and (name := _disputed(_cells(alike[0]), _cells(row))):
+                raise row.error(
+                    f"{row.written!r} has another {name} on line {alike[0].line}. Keep one of "
+                    "them, or tell the pages of the file apart in a column named page."
+                )
+            alike.append(row)
+            which = f"page {row.page} of {row.written!r}" if row.page else repr(row.written)
+            self._unattached[row.line] = str(row.error(f"{which} is not in the archive."))
+
+    def match(self, sightings: pa.Table) -> list[tuple[Sighting, Cells]]:
+        """The cells for each of these pages that the sheet names."""
+        found: dict[str, tuple[Sighting, Cells, Row]] = {}
+        matches = (
+            (seen, rows)
+            for seen in sightings.select(
+                ["id", "source", "page", "document", "position"]
+            ).to_pylist()
+            if seen["id"] and (rows := list(self._rows_for(seen)))
+        )
+        for seen, rows in sorted(matches, key=lambda match: match[1][-1].line):
+            cells: Cells = {}
+            for row in rows:
+                self._unattached.pop(row.line, None)
+                # A page's own row adds to that of its file, so its gaps clear nothing there.
+                cells |= {k: value for k, value in _cells(row).items() if value or k not in cells}
+            _, kept, first = found.setdefault(seen["id"], (seen, cells, rows[-1]))
+            if name := _disputed(kept, cells):
+                self._unattached[rows[-1].line] = str(
+                    rows[-1].error(
+                        f"{rows[-1].written!r} is a copy of {first.written!r}, and so the same "
+                        f"page. It keeps the {name} of line {first.line}."
+                    )
+                )
+        return [(seen, cells) for seen, cells, _ in found.values()]
+
+    def unattached(self) -> tuple[str, ...]:
+        """A message for each row that has not been of use so far."""
+        return tuple(message for _, message in sorted(self._unattached.items()))
+
+    def _rows_for(self, seen: Sighting) -> Iterator[Row]:
+        """From the widest to the narrowest."""
+        source = _resolved(seen["source"])
+        keys = [(source, None), (source, seen["page"])]
+        if seen["position"]:
+            keys = [(seen["document"], None), (seen["document"], seen["position"]), *keys]
+        return (row for key in keys for row in self._rows.get(key, ()))
+
+
+def _cells(row: Row) -> Cells:
+    return {plain_spelling(name): value for name, value in row.cells.items()}
+
+
+def _disputed(first: Cells, second: Cells) -> str | None:
+    return next((name for name, value in first.items() if second[name] != value), None)
+
+
+def _resolved(source: str) -> str:
+    """One spelling for a folder that can also be reached through a link."""
+    if is_remote(source):
+        return source
+    folder, name = os.path.split(source)
+    return os.path.join(_real_folder(folder), name)  # noqa: PTH118
+
+
+_real_folder = lru_cache(maxsize=4096)(os.path.realpath)

@@ -1,0 +1,118 @@
+"""Compaction and clean-up. Each step is one conditional commit, so none needs a lock."""
+
+import json
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .catalogue import SCHEMA, Catalogue
+from .journal import Journal, first_of_each
+from .shards import Shard, among, ids_in, write_shard
+from .store import Store
+from .table import Table
+
+FULL_SHARD = 8 * 2**20
+CROWD = 32
+"""So many shards of like size are merged, and each row is rewritten only a few times in all."""
+
+_DAY = 24 * 3600
+# Other programs may still be reading a shard that was replaced.
+_REPLACED_HOURS = 1
+# The refit of a very large archive holds its shards for days before it commits them.
+_UNCOMMITTED_HOURS = 14 * 24
+
+
+def keep_up(store: Store, catalogue: Catalogue, thorough: bool = False) -> None:
+    """Do what is due. If `thorough`, merge every small shard and delete replaced ones at once."""
+    note = store.folder / "upkeep.json"
+    last = {"time": 0.0, "marks": 0}
+    # The note only saves work, and is written anew if it is lost.
+    with suppress(OSError, ValueError):
+        last |= json.loads(note.read())
+    now = time.time()
+    marks = pc.max(catalogue.refresh().marks["sequence"]).as_py() or 0
+    daily = thorough or abs(now - last["time"]) > _DAY
+    if (daily or marks != last["marks"]) and _erase(store, catalogue, now):
+        note.write(json.dumps({"time": now if daily else last["time"], "marks": marks}).encode())
+    for table in store.tables:
+        table.refresh()
+        for shards in _crowds(table.shards(), thorough):
+            _rewrite(store, table, shards, set())
+        table.delete_files(0 if thorough else _REPLACED_HOURS, uncommitted=False)
+        if daily:
+            table.delete_files(_UNCOMMITTED_HOURS, uncommitted=True)
+    if daily:
+        _delete_retired_models(store, now)
+
+
+def _erase(store: Store, catalogue: Catalogue, now: float) -> bool:
+    """Drop the records of removed pages, and of pages that were replaced over a day ago.
+
+    Until then, a replaced page may turn up under another name, as when files are renumbered.
+    """
+    history = Journal(store.sources, SCHEMA).news()
+    removed = _readings(history.filter(among(history["id"], catalogue.refresh().removed())))
+    stirred = history["source"].filter(pc.greater(history["time"], int(now - _DAY)))
+    recent = _readings(history.filter(pc.is_in(history["source"], stirred)))
+    replaced = _readings(history) - recent - set(catalogue.readings())
+    done = True
+    for table in store.records if removed or replaced else ():
+        table.refresh()
+        for shard in table.shards():
+            # A young shard may hold a new reading of the page, whose sighting is still to come.
+            old = shard.committed < now - _DAY
+            if unwanted := {i for i in ids_in(shard) if i in removed or (old and i in replaced)}:
+                done &= _rewrite(store, table, [shard], unwanted)
+    return done
+
+
+def _readings(rows: pa.Table) -> set[str]:
+    return set(rows["reading"].drop_null().unique().to_pylist())
+
+
+def _crowds(shards: Sequence[Shard], thorough: bool) -> Iterator[list[Shard]]:
+    tiers: dict[int, list[Shard]] = defaultdict(list)
+    for shard in shards:
+        if shard.size < FULL_SHARD:
+            tiers[0 if thorough else int(math.log(FULL_SHARD / shard.size, 8))].append(shard)
+    for tier in tiers.values():
+        if thorough or len(tier) >= CROWD:
+            yield from (crowd for crowd in _up_to_full(tier) if len(crowd) > 1)
+
+
+def _up_to_full(shards: Sequence[Shard]) -> Iterator[list[Shard]]:
+    crowd: list[Shard] = []
+    size = 0
+    for shard in shards:
+        crowd.append(shard)
+        size += shard.size
+        if size >= 1.5 * FULL_SHARD:
+            yield crowd
+            crowd, size = [], 0
+    yield crowd
+
+
+def _rewrite(store: Store, table: Table, shards: Sequence[Shard], unwanted: set[str]) -> bool:
+    rows = pa.concat_tables(shard.read() for shard in shards)
+    if table in store.records:
+        rows = first_of_each(rows.filter(pc.invert(among(rows["id"], unwanted))), "id")
+    # A shard is kept even if empty, since that of the vectors names the model in service.
+    merged = write_shard(table.folder, rows, shards[0].name.rpartition("/")[0])
+    if not (replaced := table.replace(shards, [merged])):
+        merged.place.delete()
+    return replaced
+
+
+def _delete_retired_models(store: Store, now: float) -> None:
+    """One newer than the model in service may be on its way into service."""
+    models = {info.base_name: info.mtime for info in (store.folder / "models").entries()}
+    since = models.get(f"{store.model_id()}.npz")
+    if since and since.timestamp() < now - _REPLACED_HOURS * 3600:
+        for name in (name for name, written in models.items() if written < since):
+            with suppress(FileNotFoundError):
+                (store.folder / "models" / name).delete()
