@@ -172,27 +172,30 @@ def first_lines(file, lines):
 
 
 def lines(bench, _):
-    """The page that a query was cut from is struck from its hits."""
+    """Queries are cut from one page of each writer, which the archive and its model then lack."""
     rows, by_ink, scrap = [], [], bench.scratch / "scrap.png"
     for name in ("icdar2013-test", "arabic"):
-        files, archive = bench.files(name), bench.archive(name)
+        files = bench.files(name)
         pages = Counter(bench.writers[file] for file in files)
+        held_out = {bench.writers[file]: file for file in files if pages[bench.writers[file]] > 1}
         rows.append([name])
-        for count, share in ((2, 1), (1, 1), (1, 1 / 2), (1, 1 / 4)):
-            scores = []
-            for file in files[:300]:
-                top, others = first_lines(file, count), pages[bench.writers[file]] - 1
-                if top is None or not others:
-                    continue
-                part = np.ascontiguousarray(top[:, -int(share * top.shape[1]) :])
-                if not (ink := find_ink(part)):
-                    scores.append((0, 0))
-                    continue
-                cv2.imwrite(str(scrap), part)
-                hits = [h.source for h in archive.search(scrap, top=101) if h.source != file]
-                scores.append(bench.score_one(file, hits, others))
-                by_ink.append((len(ink.contours.points), *scores[-1]))
-            rows[-1].append(100 * np.mean(scores, axis=0))
+        with bench.new_archive(like=name) as archive:
+            archive.remove(held_out.values())
+            archive.refit()
+            for count, share in ((2, 1), (1, 1), (1, 1 / 2), (1, 1 / 4)):
+                scores = []
+                for writer, file in held_out.items():
+                    if (top := first_lines(file, count)) is None:
+                        continue
+                    part = np.ascontiguousarray(top[:, -int(share * top.shape[1]) :])
+                    if not (ink := find_ink(part)):
+                        scores.append((0, 0))
+                        continue
+                    cv2.imwrite(str(scrap), part)
+                    hits = [hit.source for hit in archive.search(scrap, top=100)]
+                    scores.append(bench.score_one(file, hits, pages[writer] - 1))
+                    by_ink.append((len(ink.contours.points), *scores[-1]))
+                rows[-1].append(100 * np.mean(scores, axis=0))
     table("Short queries", ["Set", "Two lines", "One line", "Half a line", "A quarter"], rows)
     by_ink, edges = np.array(by_ink), [0, 1000, 2000, 3000, 4000, 6000, 8000, 100_000]
     bands = [by_ink[np.digitize(by_ink[:, 0], edges) == n + 1] for n in range(len(edges) - 1)]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ..ingest.errors import SamehandError
 from ..ingest.sheets import Row, plain_spelling, read_sheet
-from ..ingest.sources import as_text, is_remote, source_name
+from ..ingest.sources import is_remote, source_name
 from .catalogue import Sighting
 from .metadata import Cells
 from .shards import among
@@ -43,7 +43,7 @@ class MetadataSheet:
         self._rows: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
         self._unattached: dict[int, str] = {}
         for row in read_sheet(file):
-            alike = self._rows[_resolved(as_text(row.path)), row.page]
+            alike = self._rows[_resolved(source_name(row.path)), row.page]
             if alike and (name := _disputed(_cells(alike[0]), _cells(row))):
                 raise row.error(
                     f"{row.written!r} has another {name} on line {alike[0].line}. Keep one of "

@@ -1,5 +1,6 @@
 """Finding the scans among the files, folders, S3 prefixes and IIIF manifests that a user names."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +33,10 @@ class SourceFile:
 
     @property
     def name(self) -> str:
-        return as_text(self.path)
+        if not self.path.startswith(WEB) or (name := source_name(self.path)) == self.path:
+            return as_text(self.path)
+        # The token that is left out may be all that tells two images apart.
+        return f"{name}#{hashlib.sha256(self.path.encode()).hexdigest()[:12]}"
 
     @property
     def stamp(self) -> str:
@@ -63,7 +67,11 @@ def as_text(path: str) -> str:
 
 
 def source_name(source: str | os.PathLike[str]) -> str:
-    return as_text(absolute(source))
+    if (path := absolute(source)).startswith(WEB):
+        from .web import without_credentials
+
+        return without_credentials(path)
+    return as_text(path)
 
 
 def list_scans(sources: Iterable[str | os.PathLike[str]]) -> Listing:

@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
+import pyarrow.parquet as pq
 from PIL import Image
 
 from samehand.ingest.synthetic import draw_page
@@ -51,3 +53,22 @@ def save_sideways(path, hand):
     """Stands for a script that is unlike the others."""
     Image.fromarray(draw_page(hand, lines=8, width=500).T).save(path, compress_level=1)
     return path
+
+
+def counts(archive):
+    status = archive.status()
+    return status.indexed, status.skipped, status.failed
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def stored_ids(archive, table):
+    """The ids in every Parquet file of a table, committed or not."""
+    files = Path(archive.location, table).glob("**/[0-9a-f]*.parquet")
+    shards = (pq.ParquetFile(file) for file in files if "_delta_log" not in file.parts)
+    return [page for shard in shards for page in shard.read(["id"])["id"].to_pylist()]

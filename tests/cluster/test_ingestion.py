@@ -10,6 +10,7 @@ from PIL import Image
 import awkward
 import samehand
 import scans
+from samehand.cluster.actors import Actors
 from samehand.cluster.crew import Crew
 from samehand.cluster.ingestion import Ingestion
 from samehand.cluster.jobs import Read, Survey
@@ -17,11 +18,7 @@ from samehand.index.store import Store
 from samehand.ingest.fetching import Spool
 from samehand.ingest.places import Place
 from samehand.ingest.sources import list_scans
-
-
-def counts(archive):
-    status = archive.status()
-    return status.indexed, status.skipped, status.failed
+from scans import counts
 
 
 def trap(path, width):
@@ -115,3 +112,18 @@ def test_progress_counts_the_pages_within_files(archive, tmp_path):
     told = []
     archive.ingest(tmp_path / "book.tif", progress=lambda *progress: told.append(progress))
     assert told == [(0, 1), (1, 3), (2, 3), (3, 3)]
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PDF"])
+def test_a_long_file_is_shared_out_in_small_jobs(archive, tmp_path, monkeypatch, kind):
+    book = tmp_path / f"book.{kind.lower()}"
+    book.write_bytes(awkward.encode_pages([np.full((64, 64), 255, np.uint8)] * 500, kind))
+    submit, sizes = Actors.submit, []
+
+    def counted(actors, job):
+        sizes.append(len(job.leaves))
+        submit(actors, job)
+
+    monkeypatch.setattr(Actors, "submit", counted)
+    assert archive.ingest(book, workers=2, refit=False).skipped == sum(sizes) == 500
+    assert max(sizes) <= 32

@@ -8,6 +8,7 @@ from samehand.index.fitting import fit
 from samehand.index.models import StoredModel, save_model
 from samehand.ingest.ink import find_ink
 from samehand.ingest.patches import patches
+from samehand.ingest.places import Place
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def test_hands_that_the_fit_never_saw_are_told_apart(model, pages):
 
 
 def test_a_stored_model_encodes_as_the_fitted_one(model, pages, tmp_path):
-    stored = save_model(tmp_path, model, ["a", "b"])
+    stored = save_model(Place.of(tmp_path), model, ["a", "b"])
     assert stored.sample() == ["a", "b"]
     assert np.abs(stored.load().encode(pages[5]) - model.encode(pages[5])).max() <= 1
 
@@ -47,4 +48,4 @@ def test_a_model_that_holds_a_pickle_is_refused(tmp_path):
     (tmp_path / "models").mkdir()
     np.savez(tmp_path / "models" / "sent.npz", sample=np.array([{}]))
     with pytest.raises(SamehandError, match=r"sent\.npz"):
-        StoredModel(tmp_path, "sent").sample()
+        StoredModel(Place.of(tmp_path), "sent").sample()

@@ -1,0 +1,140 @@
+"""Files that change, move and vanish, and pages that are removed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import awkward
+import samehand
+import scans
+from scans import counts
+
+
+@pytest.fixture
+def box(archive, tmp_path):
+    """A folder of two pages in the archive, the first with metadata."""
+    scans.save_hands(tmp_path / "box", [20], 2)
+    (tmp_path / "m.csv").write_text("path,writer\nbox/20-0.png,Anna\n")
+    archive.ingest(tmp_path / "box", metadata=tmp_path / "m.csv")
+    return tmp_path / "box"
+
+
+def page_at(archive, file):
+    (page,) = (page for page in archive.pages() if str(file) in page.sources)
+    return page
+
+
+def test_a_changed_file_replaces_its_page_which_keeps_its_metadata(archive, box):
+    before = page_at(archive, box / "20-0.png")
+    scans.save(box / "20-0.png", 21)
+    assert archive.ingest(box).indexed == 1
+    after = page_at(archive, box / "20-0.png")
+    assert after.id != before.id and after.metadata == {"writer": "Anna"}
+    for metric in ("fitted", "chi2"):
+        ids = [hit.id for hit in archive.search(box / "20-1.png", top=99, metric=metric)]
+        assert len(ids) == 26 and after.id in ids and before.id not in ids
+
+
+def test_a_file_that_shrinks_loses_its_last_pages(archive, tmp_path):
+    for pages in (3, 2):
+        content = awkward.encode_pages([scans.page(20, n) for n in range(pages)], "TIFF")
+        (tmp_path / "book.tif").write_bytes(content)
+        archive.ingest(tmp_path / "book.tif")
+        assert counts(archive) == (24 + pages, 0, 0)
+
+
+def test_a_file_that_becomes_unreadable_keeps_its_page(archive, box):
+    (box / "20-0.png").write_bytes(b"")
+    assert archive.ingest(box).failed == 1
+    assert counts(archive) == (26, 0, 1)
+
+
+def test_a_moved_file_keeps_its_page_and_a_copy_is_a_second_source(archive, box, tmp_path):
+    before = page_at(archive, box / "20-0.png")
+    moved = box.rename(tmp_path / "moved")
+    shutil.copy(moved / "20-1.png", moved / "copy.png")
+    assert archive.ingest(moved).indexed == 0
+    after = page_at(archive, moved / "20-0.png")
+    assert (after.id, after.metadata, len(after.sources)) == (before.id, before.metadata, 1)
+    assert len(page_at(archive, moved / "copy.png").sources) == 2
+    assert counts(archive) == (26, 0, 0)
+
+
+def test_files_that_swap_names_take_their_metadata_along(archive, box):
+    (box / "20-0.png").rename(box / "spare")
+    (box / "20-1.png").rename(box / "20-0.png")
+    (box / "spare").rename(box / "20-1.png")
+    assert archive.ingest(box).indexed == 0
+    assert [page_at(archive, box / f"20-{n}.png").metadata for n in (0, 1)] == [
+        {},
+        {"writer": "Anna"},
+    ]
+
+
+def test_a_source_that_vanishes_deletes_nothing(archive, box):
+    before = archive.pages()
+    shutil.rmtree(box)
+    box.mkdir()
+    archive.ingest(box)
+    archive.compact()
+    assert archive.pages() == before and archive.check().lost == 0
+
+
+def test_a_region_file_limits_the_ink_and_its_change_replaces_the_page(archive, box):
+    def mark(bottom):
+        height, width = scans.page(20).shape
+        (box / "20-0.xml").write_text(
+            f'<PcGts><Page imageWidth="{width}" imageHeight="{height}"><TextRegion>'
+            f'<Coords points="0,0 400,0 400,{bottom} 0,{bottom}"/></TextRegion></Page></PcGts>'
+        )
+
+    before = page_at(archive, box / "20-0.png")
+    mark(130)
+    assert archive.ingest(box).indexed == 1
+    after = page_at(archive, box / "20-0.png")
+    assert (after.id, after.metadata) == (before.id, before.metadata)
+    assert after.too_little_ink and not before.too_little_ink
+    assert archive.search(box / "20-0.png").too_little_ink
+    (box / "20-0.xml").unlink()
+    archive.ingest(box)
+    assert page_at(archive, box / "20-0.png") == before and counts(archive) == (26, 0, 0)
+
+
+def test_a_removed_page_stays_out_and_its_ink_is_erased(archive, box):
+    page = page_at(archive, box / "20-0.png")
+    archive.search(box / "20-1.png")
+    assert samehand.open(archive.location).remove(box / "20-0.png") == 1
+    assert page.id not in [hit.id for hit in archive.search(box / "20-0.png", top=99)]
+    shutil.copy(box / "20-0.png", box / "copy.png")
+    assert archive.ingest(box, retry_failed=True).removed == 2
+    archive.compact()
+    for table in ("ink", "pdfs", "vectors"):
+        ids = scans.stored_ids(archive, table)
+        assert len(ids) == 25 and page.id not in ids
+
+    assert archive.remove(page.id, undo=True) == 1
+    assert archive.ingest(box).indexed == 1
+    assert archive.search(box / "20-1.png")[1].metadata == {"writer": "Anna"}
+    assert counts(archive) == (26, 0, 0)
+
+
+def test_removing_names_a_folder_and_not_its_namesakes(archive, box, tmp_path):
+    archive.ingest(scans.save(tmp_path / "box2" / "21-0.png", 21))
+    with pytest.raises(samehand.SamehandError, match="nowhere is not in the archive"):
+        archive.remove(box, tmp_path / "nowhere")
+    assert archive.remove(box) == 2
+    assert (archive.status().removed, counts(archive)) == (2, (25, 0, 0))
+
+
+def test_documents_are_files_or_folders_in_natural_order(archive, tmp_path):
+    names = ["f2r.png", "F10r.png", "f10v.png"]
+    for number, name in enumerate(names):
+        scans.save(tmp_path / "codex" / name, 20, number)
+    archive.ingest(tmp_path / "codex")
+    assert all(page.document == page.source for page in archive.pages())
+    archive.ingest(tmp_path / "codex", document="folder")
+    scans.save(tmp_path / "codex" / "f2r.png", 21)
+    archive.ingest(tmp_path / "codex")
+    codex = [page for page in archive.pages() if page.document == str(tmp_path / "codex")]
+    assert [Path(page.source).name for page in codex] == names

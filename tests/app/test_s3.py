@@ -1,0 +1,122 @@
+import os
+import shutil
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from pyarrow import fs
+
+import samehand
+import scans
+from s3_server import serve_s3
+from samehand.ingest.places import Place
+from scans import counts
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    if not shutil.which("minio"):
+        assert not os.environ.get("CI"), "CI must test against a real S3 server"
+        pytest.skip("needs the minio server")
+    with serve_s3(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(server, monkeypatch):
+    server.refuse = lambda method, path: None
+    server.requests.clear()
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    name, endpoint = uuid.uuid4().hex, server.environment["AWS_ENDPOINT_URL"]
+    options = {"endpoint_override": endpoint, "region": "us-east-1", "allow_bucket_creation": True}
+    fs.S3FileSystem(**options).create_dir(name)
+    return Place.of(f"s3://{name}")
+
+
+def upload(place, *files):
+    for file in files:
+        (place / file.name).write(file.read_bytes())
+
+
+def test_an_archive_on_s3_ranks_as_one_on_a_disk(archive, shelf, server, bucket):
+    upload(bucket / "scans", *(shelf / "scans").iterdir())
+    done = scans.run("ingest", bucket / "archive", bucket / "scans")
+    assert done.returncode == 0, done.stderr
+    remote = samehand.open(f"{bucket}/archive/")
+    assert scans.hit_lists(remote) == scans.hit_lists(archive)
+    assert remote.search(shelf / "scans" / "2-1.png")[0].source == f"{bucket}/scans/2-1.png"
+
+    server.requests.clear()
+    assert remote.ingest(f"{bucket}/scans").already_indexed == 24
+    assert not [path for _, path in server.requests if path.endswith(".png")]
+
+    assert remote.remove(f"{bucket}/scans/2-1.png") == 1
+    remote.compact()
+    assert (counts(remote), remote.check().damaged) == ((23, 0, 0), ())
+    assert sum(info.is_file for info in (bucket / "archive/ink").entries()) == 1
+
+
+def test_a_listing_of_several_pages_is_read_to_its_end(archive, tmp_path, server, bucket):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda n: (bucket / f"notes-{n}.txt").write(b"x"), range(1005)))
+    upload(bucket / "z box", scans.save(tmp_path / "20-0 é+%20.png", 20))
+    report = archive.ingest(str(bucket))
+    assert (report.indexed, report.passed_over) == (1, 1005)
+    assert any("continuation-token" in path for _, path in server.requests)
+
+    server.refuse = lambda method, path: "continuation-token" in path and 403
+    with pytest.raises(samehand.SamehandError, match="cannot be listed"):
+        archive.ingest(str(bucket))
+    assert counts(archive) == (25, 0, 0)
+
+
+def test_an_object_that_is_refused_is_tried_again(archive, tmp_path, server, bucket):
+    upload(bucket, *scans.save_hands(tmp_path / "scans", [20], 2))
+    server.refuse = lambda method, path: path.endswith("20-1.png") and 403
+    (failure,) = archive.ingest(str(bucket)).failures
+    assert failure.source == f"{bucket}/20-1.png" and "tries it again" in failure.reason
+    faults = iter([503])
+    server.refuse = lambda method, path: path.endswith("20-1.png") and next(faults, None)
+    assert archive.ingest(str(bucket)).indexed == 1
+    assert counts(archive) == (26, 0, 0)
+
+
+def test_a_commit_that_is_refused_loses_nothing(tmp_path, server, bucket):
+    first, second = scans.save_hands(tmp_path, [20], 2)
+    samehand.open(str(bucket)).ingest(first)
+    server.refuse = lambda method, path: method == "PUT" and "sources/_delta_log" in path and 403
+    done = scans.run("ingest", bucket, second)
+    assert done.returncode == 2 and "commit log" in done.stderr
+    assert counts(samehand.open(str(bucket))) == (1, 0, 0)
+    server.refuse = lambda method, path: None
+    assert samehand.open(str(bucket)).ingest(second).indexed == 1
+
+
+def test_two_commands_commit_to_one_archive_at_once(tmp_path, bucket):
+    folders = [scans.save_hands(tmp_path / str(hand), [hand], 2)[0].parent for hand in (20, 21)]
+    with ThreadPoolExecutor() as threads:
+        runs = list(threads.map(lambda folder: scans.run("ingest", bucket, folder), folders))
+    assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * 2
+    assert len(scans.hit_lists(samehand.open(str(bucket)))) == 4
+
+
+def test_a_watch_takes_new_objects(archive, tmp_path, bucket):
+    reports = archive.watch(str(bucket))
+    assert next(reports).indexed == 0
+    upload(bucket / "box", scans.save(tmp_path / "20-0.png", 20))
+    assert next(reports).indexed == 1
+    reports.close()
+
+
+def test_wrong_addresses_and_keys_are_named(archive, bucket, monkeypatch):
+    for arguments, cause in [
+        (["ingest", archive.location, bucket / "nowhere"], "no such bucket or prefix"),
+        (["ingest", "s3://no-bucket/archive", __file__], "no-bucket"),
+        (["status", bucket / "nowhere"], "there is no archive"),
+    ]:
+        done = scans.run(*arguments)
+        assert done.returncode == 2 and cause in done.stderr
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
+    done = scans.run("ingest", archive.location, bucket)
+    assert done.returncode == 2 and "AWS_*" in done.stderr and "mistyped" not in done.stderr
