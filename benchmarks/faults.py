@@ -134,8 +134,13 @@ class Trial:
             self._faults.append(f"{len(self.hands)} scans gave {archive.status()}")
         if (report := archive.check()).damaged or report.rebuilt or report.lost:
             self._faults.append(str(report))
-        if left := [pid for pid in self._orphans if _named(pid, b"")]:
-            self._faults.append(f"processes {left} outlived their command")
+        # A Ray that is killed while it starts leaves two idle agents, which wait for it a while.
+        for pid in self._orphans:
+            if _named(pid, b"agent"):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            elif _named(pid, b""):
+                self._faults.append(f"process {pid} outlived its command")
 
     def read_until(self, over):
         """Alternately with a handle that stays open, and with a new one."""
@@ -179,7 +184,7 @@ def _named(pid, part):
     """False for a process that has ended."""
     with suppress(OSError):
         line = Path(f"/proc/{pid}/cmdline").read_bytes()
-        return bool(line) and part in line
+        return bool(line) and part.lower() in line.lower()
     return False
 
 

@@ -56,7 +56,7 @@ class Index:
         ):
             # In blocks, so that asking for every page does not unpack them all at once.
             blocks = np.split(rows, range(2048, len(rows), 2048))
-            distances = np.concatenate([self._distances(query, self.rows(some)) for some in blocks])
+            distances = np.concatenate([self.distances(query, self.rows(some)) for some in blocks])
             order = np.lexsort(([self._ties[row] for row in rows.tolist()], distances))[:count]
             rankings.append((rows[order], distances[order]))
         return rankings
@@ -67,7 +67,7 @@ class Index:
     def _shortlist(self, count: int) -> int:
         raise NotImplementedError
 
-    def _distances(self, query: Floats, rows: Floats) -> Distances:
+    def distances(self, query: Floats, rows: Floats) -> Distances:
         raise NotImplementedError
 
 
@@ -83,7 +83,7 @@ class PdfIndex(Index):
     def _shortlist(self, count: int) -> int:
         return max(_PDF_SHORTLIST, 2 * count)
 
-    def _distances(self, query: Floats, rows: Floats) -> Distances:
+    def distances(self, query: Floats, rows: Floats) -> Distances:
         return chi_squared(query, rows)
 
 
@@ -101,7 +101,7 @@ class VectorIndex(Index):
     def _shortlist(self, count: int) -> int:
         return count + _VECTOR_MARGIN
 
-    def _distances(self, query: Floats, rows: Floats) -> Distances:
+    def distances(self, query: Floats, rows: Floats) -> Distances:
         squares = np.vecdot(rows, rows).astype(np.float64) * float(query @ query)
         distances: Distances = (1 - rows @ query / np.sqrt(squares.clip(1))).clip(0)
         return distances

@@ -19,7 +19,7 @@ from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
 from ..ingest.errors import DamagedArchive
 from ..ingest.pdfs import measure
-from .rerank import SHORTLIST, support
+from .rerank import ALWAYS_LISTED, LOOKALIKES, SHORTLIST, set_apart, support
 
 
 class Space(ABC):
@@ -87,11 +87,25 @@ class Fitted(Space):
     ) -> list[Ranking]:
         if not rerank:
             return super().rank(queries, own, top, rerank)
-        rankings = []
-        shortlists = super().rank(queries, own, max(top, SHORTLIST), rerank)
-        for query, (rows, distances) in zip(queries, shortlists, strict=True):
-            # Only ever drawn nearer, the shortlist stays ahead of the rest.
-            distances[:SHORTLIST] /= support(query, self.index.rows(rows[:SHORTLIST]))
-            order = np.argsort(distances, kind="stable")[:top]
-            rankings.append((rows[order], distances[order]))
-        return rankings
+        plain = super().rank(queries, own, max(top, SHORTLIST + 1), rerank)
+        shortlists = [rows for rows, _ in plain]
+        if any(len(rows) > SHORTLIST for rows in shortlists):
+            pointed = [
+                quantise(set_apart(query, self.index.rows(rows[LOOKALIKES])))
+                for query, rows in zip(queries, shortlists, strict=True)
+            ]
+            further = super().rank(np.array(pointed, np.float32), own, SHORTLIST, rerank)
+            shortlists = [
+                np.array(list(dict.fromkeys([*rows[:ALWAYS_LISTED], *more]))[:SHORTLIST], np.int64)
+                for rows, (more, _) in zip(shortlists, further, strict=True)
+            ]
+        return [self._reranked(*each, top) for each in zip(queries, plain, shortlists, strict=True)]
+
+    def _reranked(self, query: Floats, plain: Ranking, shortlist: Integers, top: int) -> Ranking:
+        """Pages are only ever drawn nearer, so none beyond `plain` could have reached the top."""
+        vectors, others = self.index.rows(shortlist), ~np.isin(plain[0], shortlist)
+        drawn = self.index.distances(query, vectors) / support(query, vectors)
+        rows = np.concatenate([shortlist, plain[0][others]])
+        distances = np.concatenate([drawn, plain[1][others]])
+        order = np.argsort(distances, kind="stable")[:top]
+        return rows[order], distances[order]

@@ -1,8 +1,9 @@
 """Re-ranking a shortlist, in a form that is safe where most writers have one page.
 
-A shortlist's pages share a script, a language and a style, and those drown what tells their hands
-apart. So the directions in which the shortlist varies most are damped first. Then pages that are
-each other's neighbours beyond doubt pool their evidence. The best single match stays first.
+A query's nearest pages share a script, a language and a style, and those drown what tells their
+hands apart. So the shortlist is filled by searching for what sets the query apart from them, and
+the directions in which it varies most are damped. Then pages that are each other's neighbours
+beyond doubt pool their evidence. The best single match stays first.
 """
 
 import numpy as np
@@ -13,6 +14,11 @@ from ..ingest.arrays import Floats
 Matrix = NDArray[np.float64]
 
 SHORTLIST = 256
+ALWAYS_LISTED = 32
+"""So many of the nearest pages are on the shortlist in any case."""
+
+LOOKALIKES = slice(6, 128)
+"""The ranks that the query is set apart from."""
 
 SAME_PAGE = 0.7
 """The cosine above which two scans are taken to show one page."""
@@ -23,6 +29,17 @@ _STRANGERS = slice(6, 41)
 # Only the surest pairs are pooled at first. That lowers the noise, so the second round asks less.
 _LINK_DEVIATIONS = (9, 6.5)
 _FEWEST_PAGES = 12
+# With fewer, chance lifts strangers over the many plain matches of a prolific writer.
+_DEVIATIONS_TO_HALVE = 4
+
+
+def set_apart(query: Floats, lookalikes: Floats) -> Floats:
+    """What a ridge regression on the lookalikes leaves of the query."""
+    products = (lookalikes @ lookalikes.T).astype(np.float64)
+    ridge = np.diag(np.diag(products).clip(1))
+    shares = np.linalg.solve(products + ridge, lookalikes @ query)
+    rest: Floats = query - shares.astype(np.float32) @ lookalikes
+    return rest
 
 
 def support(query: Floats, shortlist: Floats) -> Matrix:
@@ -55,7 +72,7 @@ def _support(cosines: Matrix) -> Matrix:
     middle = np.median(scores)
     deviations = (scores - middle) / (1.4826 * np.median(np.abs(scores - middle)) + 1e-9)
     deviations[alike[0, 1:].argmax()] = 1.2 * deviations.max()
-    factors: Matrix = 1 + np.maximum(deviations - 2, 0) / 1.5
+    factors: Matrix = 1 + np.maximum(deviations - 2, 0) / _DEVIATIONS_TO_HALVE
     return factors
 
 

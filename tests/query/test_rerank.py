@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from samehand.index.model import quantise
-from samehand.query.rerank import support
+from samehand.query.metrics import Fitted
+from samehand.query.rerank import SHORTLIST, support
 
 
 def population(random, pages_of_writers):
@@ -54,3 +55,20 @@ def test_support_is_finite_and_blind_to_order(seed, pages_of_writers):
     factors, order = support(vectors[0], vectors[1:]), random.permutation(len(vectors) - 1)
     assert np.isfinite(factors).all() and (factors >= 1).all()
     np.testing.assert_allclose(support(vectors[0], vectors[1:][order]), factors[order], rtol=1e-4)
+
+
+def test_a_hand_is_found_beyond_the_pages_in_the_query_s_language():
+    random = np.random.default_rng(0)
+    hands, languages = random.normal(size=(300, 16384)), random.normal(size=(2, 16384))
+    pages = 0.4 * hands + 0.6 * languages[:, None] + random.normal(size=(2, 300, 16384))
+    space = Fitted(None)
+    vectors = np.array([quantise(page) for page in pages.reshape(600, -1)])
+    space.index.add(list(map(str, range(600))), vectors)
+
+    def ranked(top, rerank):
+        return space.rank(space.index.rows([0]), [[0]], top, rerank)[0][0].tolist()
+
+    assert ranked(600, False).index(300) > SHORTLIST
+    whole = ranked(600, True)
+    assert whole[0] == 300 and sorted(whole) == list(range(1, 600))
+    assert all(ranked(top, True) == whole[:top] for top in (1, 40, 300))
