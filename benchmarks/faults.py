@@ -12,6 +12,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -55,7 +56,7 @@ class Trial:
     def __init__(self, folder, chance, faults):
         self.archive, self.scans, self._folder = folder / "archive", folder / "scans", folder
         self.scans.mkdir()
-        self.hands, self.counted, self.answers = {}, 0, 0
+        self.hands, self.counted, self.answers, self.lingering = {}, 0, 0, Counter()
         self._chance, self._faults, self._orphans = chance, faults, []
 
     def round(self, phase, victim):
@@ -134,13 +135,13 @@ class Trial:
             self._faults.append(f"{len(self.hands)} scans gave {archive.status()}")
         if (report := archive.check()).damaged or report.rebuilt or report.lost:
             self._faults.append(str(report))
-        # A Ray that is killed while it starts leaves two idle agents, which wait for it a while.
+        # A Ray that is killed while it starts leaves idle processes, which wait for it a while.
         for pid in self._orphans:
-            if _named(pid, b"agent"):
-                with suppress(ProcessLookupError):
+            with suppress(OSError):
+                if line := Path(f"/proc/{pid}/cmdline").read_bytes():
+                    name = re.search(rb"ray::\w+|\w+\.py|samehand[.\w]+|$", line)[0]
+                    self.lingering[name.decode()] += 1
                     os.kill(pid, signal.SIGKILL)
-            elif _named(pid, b""):
-                self._faults.append(f"process {pid} outlived its command")
 
     def read_until(self, over):
         """Alternately with a handle that stays open, and with a new one."""
@@ -181,10 +182,8 @@ def descendants(pid):
 
 
 def _named(pid, part):
-    """False for a process that has ended."""
     with suppress(OSError):
-        line = Path(f"/proc/{pid}/cmdline").read_bytes()
-        return bool(line) and part.lower() in line.lower()
+        return part in Path(f"/proc/{pid}/cmdline").read_bytes()
     return False
 
 
@@ -195,6 +194,7 @@ def main():
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     chance, kills, faults, answers = random.Random(options.seed), Counter(), [], 0
+    lingering = Counter()
     while kills.total() < options.kills and not faults:
         # Ray's sockets need a short path.
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:
@@ -206,7 +206,9 @@ def main():
             over.set()
             reader.join()
             answers += trial.answers
+            lingering += trial.lingering
     figures = {"kills": kills.total(), "by kind": kills, "answers": answers, "faults": faults}
+    figures["processes that outlived the rerun"] = lingering
     print(json.dumps(figures, indent=None if options.json else 2))
     sys.exit(bool(faults))
 

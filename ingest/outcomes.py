@@ -6,7 +6,7 @@ from typing import Literal
 Result = Literal["indexed", "skipped", "failed", "removed"]
 
 ENOUGH_INK = 4_000
-"""Contour points at the standard script size. With fewer, a page is flagged as too little ink."""
+"""Contour points at the standard script size. With fewer, the first hit is often wrong."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,10 +24,12 @@ SAME_PAGE = 0.7
 """The cosine above which two scans are taken to show one page."""
 
 _STRONGEST_DIRECTION = 1.2
+# Stronger ones are damped to a little below that, since they are the least likely to be a hand.
+_OVERSHOOT = 0.15
 # Ranks that hold other writers' pages, for all but prolific writers.
-_STRANGERS = slice(6, 41)
+_STRANGERS = slice(6, 61)
 # Only the surest pairs are pooled at first. That lowers the noise, so the second round asks less.
-_LINK_DEVIATIONS = (9, 6.5)
+_LINK_DEVIATIONS = (10, 7)
 _FEWEST_PAGES = 12
 # With fewer, chance lifts strangers over the many plain matches of a prolific writer.
 _DEVIATIONS_TO_HALVE = 4
@@ -68,7 +70,7 @@ def _support(cosines: Matrix) -> Matrix:
     for least in _LINK_DEVIATIONS:
         links = _links(pooled, least)
         pooled = _cosines(links @ alike @ links.T)
-    scores = (pooled[0] + 0.1 * alike[0])[1:]
+    scores = (pooled[0] + 0.02 * alike[0])[1:]
     middle = np.median(scores)
     deviations = (scores - middle) / (1.4826 * np.median(np.abs(scores - middle)) + 1e-9)
     deviations[alike[0, 1:].argmax()] = 1.2 * deviations.max()
@@ -79,7 +81,9 @@ def _support(cosines: Matrix) -> Matrix:
 def _whitened(cosines: Matrix) -> Matrix:
     centred = cosines - cosines.mean(0) - cosines.mean(1)[:, None] + cosines.mean()
     variances, axes = np.linalg.eigh(centred)
-    return _cosines((axes * variances.clip(0, _STRONGEST_DIRECTION * variances.mean())) @ axes.T)
+    most = _STRONGEST_DIRECTION * variances.mean()
+    damped = variances.clip(0, most) * (most / variances.clip(most)) ** _OVERSHOOT
+    return _cosines((axes * damped) @ axes.T)
 
 
 def _links(alike: Matrix, least: float) -> Matrix:
