@@ -27,19 +27,13 @@ def open(location: PathLike) -> "Archive":
 
 def inspect(image: PathLike, out: PathLike, *, page: int = 1) -> None:
     """Write a picture of the ink that is kept, of what is dropped, and of the segments."""
-    from PIL import Image
-
-    from .ingest.inspection import draw_inspection
+    from .ingest.inspection import draw_inspection, save_inspection
     from .ingest.pages import writing_on
     from .query.specimens import opened, regions_beside
 
     with opened(image, page) as (_, scan):
-        picture = Image.fromarray(draw_inspection(writing_on(scan, page, regions_beside(image))))
-    if Path(out).exists() and Path(out).samefile(image):
-        raise SamehandError(f"{out} is the scan itself. Choose another name for the picture.")
-    if Path(out).suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise SamehandError(f"{out}: the picture's name must end in .png or .jpg.")
-    picture.save(out)
+        picture = draw_inspection(writing_on(scan, page, regions_beside(image)))
+    save_inspection(picture, Path(out))
 
 
 def _unwatched(done: int, expected: int) -> None:
@@ -117,11 +111,10 @@ class Archive:
         files = _flatten(images)
         if not files:
             raise SamehandError("name at least one image to search with.")
-        found = (specimen for file in files for specimen in specimens(file, page))
         self._check_ranking(metric, top)
         if metric not in self._searchers:
             self._searchers[metric] = Searcher(self._store, metric)
-        return self._searchers[metric].refresh().search(found, top, rerank)
+        return self._searchers[metric].refresh().search(specimens(files, page), top, rerank)
 
     def neighbours(
         self, *, top: int = 10, metric: Metric = "fitted", rerank: bool = True
@@ -143,7 +136,7 @@ class Archive:
             indexed=len(amounts),
             skipped=len(catalogue.pages("skipped")),
             failed=len(catalogue.pages("failed")),
-            removed=len(catalogue.removed()),
+            removed=len(catalogue.pages("removed")),
             too_little_ink=int((amounts < ENOUGH_INK).sum()),
             model=self._store.model_id(),
             format=FORMAT,

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from . import commands
-from .ingest.errors import SamehandError
+from .ingest.errors import SamehandError, explained
 from .printing import printable
 from .query.hits import METRICS
 
@@ -17,10 +17,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     known, rest = parser.parse_known_args(arguments)
     options = vars(known)
-    # argparse gives up on an optional list of names when an option stands before them.
-    if rest and ("sources" not in options or any(word.startswith("-") for word in rest)):
+    # argparse gives up on a list of names when an option stands among them.
+    lists = [value for value in options.values() if isinstance(value, list)]
+    if rest and (not lists or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    options.get("sources", []).extend(rest)
+    for names in lists:
+        names += rest
     logging.basicConfig(handlers=[_Warnings()])
     # As an exception, a request to end takes the workers with it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -28,14 +30,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         code: int | None = options.pop("command")(**options)
         sys.stdout.flush()
-    except SamehandError as error:
-        return _stop(str(error), 2)
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except OSError as error:
-        return _stop(f"{error.filename}: {error.strerror}." if error.filename else str(error), 2)
+    except (OSError, SamehandError) as error:
+        return _stop(explained(error), 2)
     except KeyboardInterrupt:
         return _stop("interrupted.", 130)
     return code or 0

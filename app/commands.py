@@ -2,14 +2,16 @@
 
 import csv
 import json
+import os
 import shlex
 import sys
 import tempfile
 import time
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from . import evaluation, printing
 from .archive import Archive
@@ -30,7 +32,7 @@ def ingest(archive: str, sources: list[str], watch: bool = False, **options: Any
     with _ProgressBar() as progress:
         report = Archive(archive).ingest(sources, progress=progress, **options)
     printing.ingested(report)
-    if report.skipped or report.failed:
+    if report.skipped or report.failed > printing.MESSAGES_SHOWN:
         print(printing.printable(f"To list them: samehand status {shlex.quote(archive)} --list"))
     return 1 if report.failed else 0
 
@@ -62,11 +64,7 @@ def search(archive: str, images: list[str], as_json: bool, **options: Any) -> No
 def neighbours(archive: str, out: str | None, top: int, metric: Metric, rerank: bool) -> None:
     """Write every page's hit list as CSV."""
     hit_lists = Archive(archive).neighbours(top=top, metric=metric, rerank=rerank)
-    with (
-        Path(out).open("w", encoding="utf-8", newline="")
-        if out
-        else nullcontext(sys.stdout) as file
-    ):
+    with _table_file(out) as file:
         table = csv.writer(file)
         table.writerow(_NEIGHBOURS_HEADER.split(","))
         # Sources are absolute paths, so no spreadsheet takes one for a formula.
@@ -76,6 +74,33 @@ def neighbours(archive: str, out: str | None, top: int, metric: Metric, rerank: 
                 [query.source, h.rank, h.source, h.distance, query.id, h.id, query.page, h.page]
                 for h in hits
             )
+
+
+@contextmanager
+def _table_file(out: str | None) -> Iterator[TextIO]:
+    """It appears whole or not at all, and replaces no file but an earlier table of neighbours."""
+    if out is None or out == "-":
+        yield sys.stdout
+        return
+    path = Path(out).resolve()
+    if Path(out).exists() and not Path(out).is_file():
+        with Path(out).open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+        return
+    with suppress(FileNotFoundError), path.open("rb") as earlier:
+        if (start := earlier.read(16)) and not start.startswith(b"query,rank,match"):
+            raise SamehandError(
+                f"{out} exists, and is no table of neighbours. Choose another name."
+            )
+    if not path.parent.is_dir():
+        raise SamehandError(f"{out}: its folder does not exist.")
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def status(archive: str, listed: bool, as_json: bool) -> None:
@@ -130,7 +155,9 @@ def refit(archive: str, workers: int | None) -> None:
 
 def inspect(image: str, out: str | None, page: int) -> None:
     """Draw what is kept of a scan as handwriting, what is dropped, and the segments."""
-    out = out or f"{Path(image).stem}.inspect.png"
+    from .ingest.sources import INSPECTION
+
+    out = out or Path(image).stem + INSPECTION
     write_inspection(image, out, page=page)
     print(f"Wrote {printing.printable(out)}")
 

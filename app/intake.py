@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from .cluster.changes import end_moved
 from .cluster.crew import Crew
 from .cluster.ingestion import Ingestion, refit_now
 from .cluster.jobs import warm_up
@@ -23,13 +24,14 @@ from .index.naming import MetadataSheet
 from .index.refit import refit_is_due
 from .index.store import Store
 from .index.upkeep import keep_up
-from .ingest.errors import SamehandError
+from .ingest.errors import SamehandError, explained
 from .ingest.fetching import Spool
-from .ingest.sources import Listing, SourceFile, absolute, list_scans, local_file
+from .ingest.sources import Listing, SourceFile, absolute, is_scan, list_scans, local_file
 from .ingest.watching import Watch
 from .reports import Document, Ingested, Problem, problems_in
 
 _POLL_SECONDS = 0.05
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 2.0, 600.0
 _UPKEEP_SECONDS_WATCHING, _UPKEEP_SECONDS_IN_BULK = 2.0, 300.0
 
 _log = logging.getLogger("samehand")
@@ -53,7 +55,7 @@ class Intake:
                 ingestion.take(
                     files, progress, may_refit=self.refit, retry_failed=self.retry_failed
                 )
-            catalogue = ingestion.ledger.catalogue
+            end_moved(catalogue := ingestion.ledger.catalogue, files, self.sources)
             report = _attach(ingestion, sheet, catalogue.rows, _report(ingestion, listing))
             if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
                 refit_now(self.store, crew, readings)
@@ -61,37 +63,63 @@ class Intake:
         return report
 
     def watch(self, progress: Progress, stop: threading.Event) -> Generator[Ingested, None, None]:
-        watch, sheet, sheet_file = Watch(self.sources), self._sheet(), self._sheet_file()
+        """Trouble at the start is raised. Later, nobody is there to see it, so it is waited out."""
+        watch, pause = Watch(self.sources), None
+        while not stop.is_set():
+            try:
+                for report in self._follow(watch, progress, stop):
+                    pause = _FIRST_PAUSE_SECONDS
+                    yield report
+            except (OSError, SamehandError) as error:
+                if pause is None:
+                    raise
+                _log.warning("%s The watch goes on in %.0f s.", explained(error), pause)
+                stop.wait(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                watch.start_over()
+
+    def _follow(
+        self, watch: Watch, progress: Progress, stop: threading.Event
+    ) -> Iterator[Ingested]:
+        sheet_file, sheet = self._sheet_file(), self._sheet()
         with (
             closing(Crew(self.workers)) as crew,
             self._ingestion(crew, self.refit, _UPKEEP_SECONDS_WATCHING) as ingestion,
         ):
+            catalogue = ingestion.ledger.catalogue
+
+            def take(files: list[SourceFile], patient: bool, first: bool = False) -> Ingested:
+                # Later on, refitting is left to the upkeep, so that no arrival waits for it.
+                refit, retry = first and self.refit, first and self.retry_failed
+                files = self._in_documents(files)
+                ingestion.take(
+                    files, progress, may_refit=refit, retry_failed=retry, patient=patient
+                )
+                end_moved(catalogue, files, self.sources)
+                watch.try_later(ingestion.ledger.unfinished)
+                rows = catalogue.rows if first else catalogue.at([file.name for file in files])
+                report = _attach(ingestion, sheet, rows, _report(ingestion, Listing(files)))
+                return report if first else replace(report, unattached=())
+
             list(crew.map([warm_up]))
-            first = True
+            marks, marks_due = catalogue.marks, 0.0
+            yield take(watch.first_arrivals(), patient=True, first=True)
             while not stop.is_set():
                 start = time.monotonic()
                 arrivals, retries = watch.arrivals(), watch.retries()
                 pause = max(_POLL_SECONDS, time.monotonic() - start)
                 for files, patient in ((arrivals, True), (retries, False)):
-                    if not (files or (first and patient and not watch.settling)):
-                        continue
-                    # Later on, refitting is left to the upkeep, so that no arrival waits for it.
-                    ingestion.take(
-                        self._in_documents(files),
-                        progress,
-                        may_refit=first and self.refit,
-                        retry_failed=first and self.retry_failed,
-                        patient=patient,
-                    )
-                    watch.try_later(ingestion.ledger.unfinished)
-                    catalogue, report = (
-                        ingestion.ledger.catalogue,
-                        _report(ingestion, Listing(files)),
-                    )
-                    rows = catalogue.rows if first else catalogue.at([file.name for file in files])
-                    report = _attach(ingestion, sheet, rows, report)
-                    yield report if first else replace(report, unattached=())
-                    first, pause = False, 0
+                    if files:
+                        yield take(files, patient)
+                        pause = 0
+                if start > marks_due:
+                    marks_due = start + _UPKEEP_SECONDS_WATCHING
+                    # Another command has put pages back, or found their ink damaged.
+                    if not having(catalogue.refresh().marks, "failed").equals(
+                        having(marks, "failed")
+                    ):
+                        watch.start_over()
+                    marks = catalogue.marks
                 if (now := self._sheet_file()) != sheet_file:
                     sheet_file = now
                     try:
@@ -99,8 +127,7 @@ class Intake:
                     except SamehandError as error:
                         _log.warning("%s", error)
                     else:
-                        rows, report = ingestion.ledger.catalogue.refresh().rows, Ingested()
-                        yield _attach(ingestion, sheet, rows, report)
+                        yield _attach(ingestion, sheet, catalogue.refresh().rows, Ingested())
                 stop.wait(pause)
 
     @contextmanager
@@ -109,6 +136,10 @@ class Intake:
             raise SamehandError(f"a document is a file or a folder, not {self.document!r}.")
         if not (self.sources or self.metadata):
             raise SamehandError("name the scans to ingest, or the metadata to attach.")
+        if is_scan(str(self.store.folder)) and not self.store.exists():
+            raise SamehandError(
+                f"{self.store.folder} is named like a scan. Name the archive first."
+            )
         self.store.create() if self.sources else self.store.require()
         with ExitStack() as stack:
             spool = Spool(

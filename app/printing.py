@@ -8,7 +8,7 @@ from pathlib import Path
 from .query.hits import HitList, ListedPage
 from .reports import Checked, Ingested, Problem, Status
 
-_MESSAGES_SHOWN = 20
+MESSAGES_SHOWN = 20
 
 
 def printable(text: str) -> str:
@@ -24,7 +24,7 @@ def count(number: int, noun: str) -> str:
 
 
 def ingested(report: Ingested, prefix: str = "") -> None:
-    _warn([_describe(problem) for problem in report.failures], _MESSAGES_SHOWN)
+    _warn([_describe(problem) for problem in report.failures], MESSAGES_SHOWN)
     _warn([printable(message) for message in report.unattached], len(report.unattached))
     parts = [f"Indexed {count(report.indexed, 'new page')}"]
     if report.already_indexed:
@@ -33,7 +33,7 @@ def ingested(report: Ingested, prefix: str = "") -> None:
     if report.removed:
         parts.append(f"{report.removed:,} left out as removed")
     if report.passed_over:
-        parts.append(f"passed over {count(report.passed_over, 'non-image file')}")
+        parts.append(f"passed over {count(report.passed_over, 'file')} in other formats")
     if report.with_metadata or report.unattached:
         parts.append(f"metadata for {count(report.with_metadata, 'page')}")
     if report.unattached:
@@ -48,7 +48,9 @@ def checked(report: Checked) -> None:
         print(f"Rebuilt the features of {count(report.rebuilt, 'page')} from stored ink.")
     if report.lost:
         print(f"{count(report.lost, 'page')} must be read again: repeat `samehand ingest`.")
-    print(f"{count(report.shards, 'shard')} whole, {len(report.damaged):,} damaged.")
+    print(
+        f"Verified {count(report.shards, 'shard')}; {count(len(report.damaged), 'file')} damaged."
+    )
 
 
 def pages(listed: Sequence[ListedPage]) -> None:

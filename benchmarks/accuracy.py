@@ -136,7 +136,16 @@ def small(bench, options):
         scores = [both(draw(name, size)) for name in names for _ in range(options.draws)]
         return [size, len(scores), *np.mean(scores, axis=0)]
 
-    table("Small archives", ["Pages", "Draws", "`fitted`", "`chi2`"], map(row, (5, 30, 100)))
+    def lopsided():
+        files = bench.files("arabic")
+        ((most, _),) = Counter(map(bench.writers.get, files)).most_common(1)
+        own, others = ([f for f in files if (bench.writers[f] == most) == x] for x in (True, False))
+        return [*RANDOM.permutation(own)[:12].tolist(), *RANDOM.permutation(others)[:4].tolist()]
+
+    rows = [*map(row, (5, 30, 100))]
+    scores = [both(lopsided()) for _ in range(options.draws)]
+    rows.append(["16, of which 12 in one hand", len(scores), *np.mean(scores, axis=0)])
+    table("Small archives", ["Pages", "Draws", "`fitted`", "`chi2`"], rows)
 
 
 def arrivals(bench, _):

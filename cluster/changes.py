@@ -1,11 +1,18 @@
-"""Which of the listed files an archive has yet to read."""
+"""How the listed files differ from what an archive knows: new, changed or moved."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+
+import pyarrow.compute as pc
 
 from ..index.catalogue import Catalogue, settled
 from ..index.journal import columns, first_of_each
-from ..ingest.sources import SourceFile
+from ..index.shards import among
+from ..index.succession import in_slots_of, slot_of
+from ..ingest.places import S3, Place
+from ..ingest.sources import SourceFile, is_remote, source_name
 from .jobs import whereabouts
 
 
@@ -36,3 +43,43 @@ def unsettled(
         if (row["source"], row["stamp"]) in renamed
     )
     return unread
+
+
+def new_and_changed(
+    catalogue: Catalogue, files: Sequence[SourceFile]
+) -> tuple[list[SourceFile], list[SourceFile]]:
+    """A changed file stands where the archive has pages."""
+    rows = catalogue.rows
+    places = [whereabouts(file) for file in files] if len(rows) else []
+    taken = {slot_of(row) for row in in_slots_of(rows, places) if row["id"]}
+    changed = {f for f, at in zip(files, places, strict=False) if slot_of(at) in taken}
+    return [file for file in files if file not in changed], [f for f in files if f in changed]
+
+
+def end_moved(
+    catalogue: Catalogue, files: Sequence[SourceFile], roots: Sequence[str | os.PathLike[str]]
+) -> None:
+    """End the sources that have gone, if their bytes are in these files. No page is lost by it."""
+    rows, names = catalogue.rows, [file.name for file in files]
+    listed = among(rows["source"], names)
+    elsewhere = pc.is_in(rows["digest"], rows["digest"].filter(listed), skip_nulls=True)
+    named = (source_name(root) for root in roots)
+    folders = (root.rstrip("/") + "/" for root in named if is_remote(root) or Path(root).is_dir())
+    if sources := rows["source"].filter(pc.and_not(elsewhere, listed)).unique().to_pylist():
+        live = tuple(folder for folder in folders if any(n.startswith(folder) for n in names))
+        catalogue.end(source for source in sources if _has_gone(source, source.startswith(live)))
+        catalogue.refresh()
+
+
+def _has_gone(source: str, was_listed: bool) -> bool:
+    """Outside the listing, not if its share may merely be unmounted, leaving an empty folder."""
+    if is_remote(source):
+        return was_listed and source.startswith(S3) and not Place(source).exists()
+    if "\\x" in source or os.path.lexists(source):
+        return False
+    try:
+        nearest = next(folder for folder in Path(source).parents if folder.exists())
+        with os.scandir(nearest) as entries:
+            return was_listed or any(entries)
+    except (OSError, StopIteration):
+        return False

@@ -9,12 +9,13 @@ from typing import TypeVar
 
 from ..index.refit import SAMPLE, draw_order, model_in_service, outgrown, refit
 from ..index.store import Store
+from ..index.succession import hand_down
 from ..ingest.fetching import Spool
 from ..ingest.outcomes import Outcome
 from ..ingest.sources import SourceFile, is_remote
-from .changes import unsettled
+from .changes import new_and_changed, unsettled
 from .crew import TRIES, Crew
-from .jobs import PAGE_SECONDS, Batch, Leaf, Read, Survey
+from .jobs import PAGE_SECONDS, Batch, Leaf, Read, Survey, Surveyed
 from .ledger import Ledger, Progress
 from .workers import Crash, Job, run
 
@@ -59,9 +60,15 @@ class Ingestion:
         files = unsettled(self.ledger.catalogue, files, retry_failed)
         self._may_refit = may_refit
         self._crashes: Counter[Job] = Counter()
-        self.ledger.begin(len(files), progress, patient)
+        self.ledger.begin(files, progress, patient)
         if len(files) > HANDFUL:
             self._crew.enlarge()
+        new, changed = new_and_changed(self.ledger.catalogue, files)
+        self._take_new(new)
+        if changed:
+            self._take_changed(changed)
+
+    def _take_new(self, files: list[SourceFile]) -> None:
         leaves: list[Leaf] = []
         while files and (len(files) <= HANDFUL or self._needs_model(len(files))):
             # Sizes shuffle the files as well as names would, and no name may reach a ranking.
@@ -69,15 +76,31 @@ class Ingestion:
             # Remote files wait on this machine's disk until they are read.
             width = SAMPLE if any(is_remote(file.path) for file in files) else _SEED_FILES
             window, files = files[:width], files[width:]
-            leaves += self._survey(window)
-            if len(leaves) > HANDFUL:
-                self._crew.enlarge()
-            if self._needs_model(len(leaves)):
-                leaves = self._seed(leaves)
+            leaves = self._prepare(leaves + self.ledger.admit(self._survey(window)))
             if model_in_service(self._store):
                 break
         files.sort(key=lambda file: file.path)
-        for _ in self._work(chain(self._reads(leaves), self._surveys(files))):
+        self._finish(chain(self._reads(leaves), self._surveys(files)))
+
+    def _take_changed(self, files: list[SourceFile]) -> None:
+        """Only with all of them hashed can a rewritten file be told from a renumbered one."""
+        surveyed = self._survey(files[:SAMPLE])
+        for start in range(SAMPLE, len(files), SAMPLE):
+            for file in files[start - SAMPLE : start]:
+                self._spool.discard(file)
+            surveyed += self._survey(files[start : start + SAMPLE])
+        arrivals = [leaf.seen() for leaf, failure in surveyed if not failure]
+        hand_down(self.ledger.catalogue, self.ledger.metadata, arrivals)
+        self._finish(self._reads(self._prepare(self.ledger.admit(surveyed))))
+
+    def _prepare(self, leaves: list[Leaf]) -> list[Leaf]:
+        """See to the workers and the model that these leaves need. Returns those still unread."""
+        if len(leaves) > HANDFUL:
+            self._crew.enlarge()
+        return self._seed(leaves) if self._needs_model(len(leaves)) else leaves
+
+    def _finish(self, jobs: Iterable[Job]) -> None:
+        for _ in self._work(jobs):
             self.ledger.commit_if_due()
         self.ledger.commit()
         self.ledger.catalogue.refresh()
@@ -86,11 +109,11 @@ class Ingestion:
         model = model_in_service(self._store)
         return (self._may_refit or not model) and outgrown(model, arrivals)
 
-    def _survey(self, files: Sequence[SourceFile]) -> list[Leaf]:
-        leaves: list[Leaf] = []
-        for _ in self._work(self._surveys(files), leaves):
+    def _survey(self, files: Sequence[SourceFile]) -> Surveyed:
+        surveyed: Surveyed = []
+        for _ in self._work(self._surveys(files), surveyed):
             pass
-        return leaves
+        return surveyed
 
     def _seed(self, leaves: list[Leaf]) -> list[Leaf]:
         """Read a sample and fit on it, so that the rest, which is returned, is encoded once."""
@@ -109,8 +132,8 @@ class Ingestion:
         self.ledger.commit()
         return leaves
 
-    def _work(self, jobs: Iterable[Job], unread: list[Leaf] | None = None) -> Iterator[None]:
-        """Run jobs and those that follow from them. With `unread`, new leaves go there instead."""
+    def _work(self, jobs: Iterable[Job], surveyed: Surveyed | None = None) -> Iterator[None]:
+        """Run jobs and those that follow from them. With `surveyed`, leaves go there unread."""
         urgent: deque[Job] = deque()
         for job, result in run(self._crew.workers, jobs, urgent):
             if isinstance(result, Crash):
@@ -118,8 +141,8 @@ class Ingestion:
             if isinstance(job, Read) and result:
                 for leaf in self.ledger.accept(result):
                     urgent.append(replace(job, leaves=(leaf,)))
-            elif result and unread is not None:
-                unread += self.ledger.admit(result)
+            elif result and surveyed is not None:
+                surveyed += result
             elif result:
                 urgent += self._reads(self.ledger.admit(result))
             yield

@@ -46,10 +46,10 @@ class Leaf:
         """The id of the page's records. Other regions give other ink, and so other records."""
         return f"{self.id}-{self.regions[:16]}" if self.regions else self.id
 
-    def seen(self, outcome: Outcome) -> Sighting:
+    def seen(self, outcome: Outcome | None = None) -> Sighting:
         page = {"pages": self.pages, "page": self.number, "digest": self.digest}
         ids = {"id": self.digest and self.id, "reading": self.digest and self.reading}
-        return whereabouts(self.file) | page | ids | outcome.fields()
+        return whereabouts(self.file) | page | ids | (outcome.fields() if outcome else {})
 
 
 def whereabouts(file: SourceFile) -> Sighting:

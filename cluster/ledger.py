@@ -1,21 +1,19 @@
 """The driver's account of an ingestion: which pages are wanted, and what waits to be committed."""
 
-import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
-from ..index.catalogue import MOVED, Catalogue, Sighting
+from ..index.catalogue import Catalogue, Sighting, ending
 from ..index.metadata import Metadata
 from ..index.refit import add_vectors
-from ..index.shards import among
 from ..index.store import Store
+from ..index.succession import in_slots_of
 from ..ingest.fetching import Spool
 from ..ingest.outcomes import REMOVED, Outcome
-from ..ingest.sources import SourceFile, is_remote
+from ..ingest.sources import SourceFile
 from .jobs import Batch, Leaf, Surveyed
 
 Progress = Callable[[int, int], None]
@@ -33,23 +31,22 @@ class Ledger:
         self._known: dict[str, Outcome] = {}
         self._recalled: tuple[pa.Table, float] | None = None
         self._committed_at = time.monotonic()
-        self.begin(0, lambda done, expected: None, False)
+        self.begin([], lambda done, expected: None, False)
 
-    def begin(self, files: int, progress: Progress, patient: bool) -> None:
+    def begin(self, files: Sequence[SourceFile], progress: Progress, patient: bool) -> None:
         """If `patient`, failures are not recorded: the files may still be on their way."""
         self.new: Counter[str] = Counter()
         """The pages read since, by result."""
         self.unfinished: set[SourceFile] = set()
         """The files that are worth another try."""
-        self.expected = files
+        self.expected, self._names = len(files), {file.name for file in files}
         self._done, self._progress, self._patient = 0, progress, patient
         self._pages_noted: Counter[str] = Counter()
         self._waiting: dict[str, list[Leaf]] = {}
         self._sightings: list[Sighting] = []
-        self._first_readings: set[str] = set()
         self._batches: list[Batch] = []
         if files:
-            progress(0, files)
+            progress(0, len(files))
 
     def admit(self, surveyed: Surveyed) -> list[Leaf]:
         """The leaves that must be read: those whose bytes are neither known nor on their way."""
@@ -82,7 +79,6 @@ class Ledger:
             if outcome.result != "failed":
                 self._known[reading] = outcome
             self.new[outcome.result] += 1
-            self._first_readings.add(reading)
             for leaf in leaves:
                 self._note(leaf, outcome)
         return again
@@ -100,11 +96,8 @@ class Ledger:
     def commit(self) -> None:
         self.commit_records()
         sightings, self._sightings = self._sightings, []
-        new = [seen for seen in sightings if seen["reading"] in self._first_readings]
-        again = [seen for seen in sightings if seen["reading"] not in self._first_readings]
-        self.metadata.hand_down(new, self.catalogue.at({seen["source"] for seen in new}))
-        self.catalogue.record(sightings + self._left_behind(again))
-        self._first_readings, self._committed_at = set(), time.monotonic()
+        self.catalogue.record([*sightings, *map(ending, self._former_images(sightings))])
+        self._committed_at = time.monotonic()
 
     def commit_if_due(self) -> None:
         if time.monotonic() - self._committed_at >= _COMMIT_SECONDS:
@@ -117,13 +110,11 @@ class Ledger:
         self._known, self._removed = self.catalogue.refresh().outcomes(), self.catalogue.removed()
         self._recalled = self.catalogue.marks, now + _MEMORY_SECONDS
 
-    def _left_behind(self, sightings: Iterable[Sighting]) -> list[Sighting]:
-        """Rows that end the former sources of files that have moved."""
-        rows = self.catalogue.rows
-        digests = {seen["digest"] for seen in sightings if seen["digest"]}
-        former = rows["source"].filter(among(rows["digest"], digests)).unique().to_pylist()
-        ended = {"result": MOVED, "digest": "", "pages": 1, "page": 1, "passing": False}
-        return [{"source": source} | ended for source in former if _has_gone(source)]
+    def _former_images(self, sightings: Sequence[Sighting]) -> set[str]:
+        """The sources that these sightings displace from their canvases."""
+        canvases = [seen for seen in sightings if seen["position"] and seen["digest"]]
+        former = in_slots_of(self.catalogue.rows, canvases) if canvases else []
+        return {row["source"] for row in former} - self._names
 
     def _note(self, leaf: Leaf, outcome: Outcome) -> None:
         withheld = self._patient and outcome.result == "failed"
@@ -137,15 +128,3 @@ class Ledger:
             self._spool.discard(leaf.file)
         self._done += 1
         self._progress(self._done, self.expected)
-
-
-def _has_gone(source: str) -> bool:
-    """Not if its share may merely be unmounted, which leaves an empty folder."""
-    if is_remote(source) or "\\x" in source or os.path.lexists(source):
-        return False
-    try:
-        nearest = next(folder for folder in Path(source).parents if folder.exists())
-        with os.scandir(nearest) as entries:
-            return any(entries)
-    except (OSError, StopIteration):
-        return False

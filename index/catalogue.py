@@ -20,8 +20,8 @@ from .store import Store
 SCHEMA = pa.schema(
     {
         "sequence": pa.int64(),
-        "time": pa.int64(),
         "source": pa.string(),
+        "time": pa.int64(),
         "stamp": pa.string(),
         "digest": pa.string(),
         "pages": pa.int32(),
@@ -43,7 +43,7 @@ Sighting = dict[str, Any]
 """A row of the table."""
 
 MOVED = "moved"
-"""The result that ends a source whose pages were found at another."""
+"""The result that ends a source whose pages were found, or replaced, at another."""
 
 
 class Catalogue:
@@ -66,6 +66,13 @@ class Catalogue:
             self.rows = _marked(self._standing, self.marks)
         return self
 
+    def history(self) -> pa.Table:
+        """Every row, newest first."""
+        return self._store.consistently(Journal(self._store.sources, SCHEMA).news)
+
+    def end(self, sources: Iterable[str]) -> None:
+        self.record(map(ending, sources))
+
     def record(self, sightings: Iterable[Mapping[str, Any]]) -> None:
         now = {"time": int(time.time())}
         self._journal.write([{**sighting, **now} for sighting in sightings])
@@ -82,7 +89,11 @@ class Catalogue:
     def pages(self, result: str) -> pa.Table:
         """One row a page. Failures stay apart by source, since each file needs mending."""
         rows = self.having(result)
-        return rows if result == "failed" else first_of_each(rows, "id")
+        if result == "failed":
+            return rows
+        # A copy without its region file must not undo the regions.
+        whole = pc.equal(rows["reading"], rows["id"])
+        return first_of_each(rows.take(pc.sort_indices(whole)), "id")
 
     def readings(self) -> list[str]:
         """The ids under which the indexed pages have their ink, PDFs and vectors."""
@@ -101,17 +112,29 @@ class Catalogue:
         }
 
 
+def ending(source: str) -> Sighting:
+    return {
+        "source": source,
+        "result": MOVED,
+        "digest": "",
+        "pages": 1,
+        "page": 1,
+        "passing": False,
+    }
+
+
 def having(rows: pa.Table, result: str) -> pa.Table:
     return rows.filter(pc.equal(rows["result"], result))
 
 
 def settled(rows: pa.Table, retry_failed: bool) -> pa.Table:
-    """A row for each version of a file in which every page has its outcome."""
+    """A row for each file in whose latest version every page has its outcome."""
     again = pc.equal(rows["result"], "failed") if retry_failed else rows["passing"]
     rows = rows.filter(pc.invert(pc.is_in(rows["source"], rows["source"].filter(again))))
     codes = groups(rows, "source", "stamp")
     _, first, counts = np.unique(codes, return_index=True, return_counts=True)
-    return rows.take(first[counts == rows["pages"].to_numpy()[first]])
+    latest = np.isin(first, np.unique(groups(rows, "source"), return_index=True)[1])
+    return rows.take(first[latest & (counts == rows["pages"].to_numpy()[first])])
 
 
 def standing(history: pa.Table) -> pa.Table:

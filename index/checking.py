@@ -1,18 +1,19 @@
 """Verifying every file of an archive, and getting by without those that are damaged."""
 
+import json
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
 from ..ingest.pdfs import measure
+from ..ingest.places import Place
 from .catalogue import Catalogue
 from .records import contours_in, pdf_rows
 from .refit import ParallelMap, add_vectors, encode, model_in_service, refit
-from .shards import Shard, among, ids_in, locate, parse, write_shard
+from .shards import Shard, among, ids_in, locate, write_shard
 from .store import Store
 from .table import Table
 
@@ -29,10 +30,15 @@ class Findings:
 
 def check(store: Store, parallel: ParallelMap) -> Findings:
     """PDFs, vectors and the model are made again from ink. A page without ink has failed."""
+    if logs := tuple(message for table in store.tables for message in _damaged_log(store, table)):
+        return Findings(0, logs, 0, 0)
     damaged = [message for table in store.tables for message in _set_aside_damaged(store, table)]
     catalogue = Catalogue(store)
     readings = set(catalogue.readings())
-    lost, no_pdfs, no_vectors = (readings - _ids(table) for table in store.records)
+    stored = [_ids(table) for table in store.records]
+    # Pages that were removed and erased meanwhile are not lost.
+    readings &= set(catalogue.refresh().readings())
+    lost, no_pdfs, no_vectors = (readings - ids for ids in stored)
     if lost:
         rows = catalogue.rows.filter(among(catalogue.rows["reading"], lost))
         catalogue.mark(pc.unique(rows["id"]).to_pylist(), _LOST)
@@ -49,15 +55,45 @@ def check(store: Store, parallel: ParallelMap) -> Findings:
         )
     elif readings - lost:
         refit(store, readings - lost, parallel)
+    elif useless := store.vectors.shards():
+        store.vectors.replace(useless, [])
     shards = sum(len(table.shards()) for table in store.tables)
     return Findings(shards, tuple(damaged), len((no_pdfs | no_vectors) - lost), len(lost))
 
 
-def _set_aside_damaged(store: Store, table: Table) -> Iterator[str]:
-    advice = {
+def _advice(store: Store, table: Table) -> str:
+    return {
         store.sources: " Ingest all sources again, and repeat any `samehand remove`.",
         store.metadata: " Attach the metadata again.",
     }.get(table, "")
+
+
+def _damaged_log(store: Store, table: Table) -> Iterator[str]:
+    """Delta passes over an empty entry in silence, so each is read here."""
+    log = table.folder / "_delta_log"
+    names = (re.fullmatch(r"(\d+)\.json", info.base_name) for info in log.entries())
+    versions = [int(name[1]) for name in names if name]
+    if versions:
+        entries = (log / f"{n:020}.json" for n in range(min(versions), max(versions) + 1))
+        fault = next((entry for entry in entries if not _is_log_entry(entry)), None)
+    else:
+        # A command that is killed before its first commit leaves one shard here at most.
+        fault = log if table not in store.records and len(table.folder.entries()) > 2 else None
+    if fault:
+        yield (
+            f"{fault}: the commit log is damaged. Restore the archive from a backup. Without one, "
+            f"move the folder {table.folder} away and check again.{_advice(store, table)}"
+        )
+
+
+def _is_log_entry(entry: Place) -> bool:
+    try:
+        return len([json.loads(line) for line in entry.read().splitlines()]) > 0
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _set_aside_damaged(store: Store, table: Table) -> Iterator[str]:
     table.refresh()
     for shard in table.shards():
         content, cause = _verify(shard)
@@ -66,7 +102,7 @@ def _set_aside_damaged(store: Store, table: Table) -> Iterator[str]:
                 (store.folder / "damaged" / shard.name.rpartition("/")[2]).write(content)
             # If compaction has replaced it meanwhile, nothing is wrong.
             if table.replace([shard], []):
-                yield f"{shard.place}: {cause}. It is set aside.{advice}"
+                yield f"{shard.place}: {cause}. It is set aside.{_advice(store, table)}"
 
 
 def _verify(shard: Shard) -> tuple[bytes, str | None]:
@@ -77,10 +113,7 @@ def _verify(shard: Shard) -> tuple[bytes, str | None]:
         return b"", "the shard is missing"
     if len(content) != shard.size:
         return content, f"the shard has {len(content):,} bytes, not {shard.size:,}"
-    with suppress(OSError, pa.ArrowException, UnicodeDecodeError):
-        parse(pa.BufferReader(content)).validate(full=True)
-        return content, None
-    return content, "the shard fails its checksums"
+    return content, None if shard.holds(content) else "the shard fails its checksum"
 
 
 def _ids(table: Table) -> set[str]:

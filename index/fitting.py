@@ -21,6 +21,9 @@ _TURNED_PAGES = 8
 _RIDGE = 0.1
 # Few pages give a poor estimate of the scatter, which this many pages' worth of ridge steadies.
 _PRIOR_PAGES = 2.0
+# The mean of fewer pages is taken away only in part. It may be one writer's hand, and its error
+# would make all later pages resemble each other.
+_PAGES_TO_CENTRE = 128
 
 
 def fit(pages: Sequence[Contours]) -> Model:
@@ -32,8 +35,8 @@ def fit(pages: Sequence[Contours]) -> Model:
         totals.append(total)
         scatter += strays.transpose(1, 2, 0) @ strays.transpose(1, 0, 2)
     whitening = _whitening(scatter, _RIDGE + _PRIOR_PAGES / len(pages))
-    # Dividing by one more than the pages leaves a lone page with a direction.
-    centre = np.sum([flatten(total, whitening) for total in totals], axis=0) / (len(pages) + 1)
+    summed = np.sum([flatten(total, whitening) for total in totals], axis=0)
+    centre = summed / max(len(pages), _PAGES_TO_CENTRE)
     return Model(vocabulary, whitening, centre)
 
 

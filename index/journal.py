@@ -28,7 +28,10 @@ class Journal:
             shard.place.delete()
 
     def news(self) -> pa.Table:
-        """The events since the last call, newest first. Compaction brings up no old ones."""
+        """The events since the last call, newest first and then by the second column.
+
+        Compaction brings up no old ones.
+        """
         version = self._table.refresh()
         shards = set(self._table.shards())
         rows = pa.concat_tables(
@@ -36,7 +39,7 @@ class Journal:
         )
         rows = rows.filter(pc.greater(rows["sequence"], self._sequence))
         self._read, self._sequence = shards, version
-        return rows.sort_by([("sequence", "descending"), ("source", "ascending")])
+        return rows.sort_by([("sequence", "descending"), (self._schema.names[1], "ascending")])
 
 
 def columns(rows: pa.Table, *names: str) -> Iterable[tuple[Any, ...]]:

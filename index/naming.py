@@ -21,12 +21,16 @@ def pages_named(rows: pa.Table, name: str | os.PathLike[str], page: int | None) 
     if not os.fspath(name):
         raise SamehandError("an empty name means no page. Give a path, a URL or an id.")
     source = source_name(name)
-    spellings = {source, _resolved(source)}
-    chosen = pc.or_(among(rows["id"], [os.fspath(name)]), among(rows["source"], spellings))
-    chosen = pc.or_(chosen, among(rows["document"], spellings))
+    chosen = pc.or_(among(rows["id"], [os.fspath(name)]), pc.equal(rows["document"], source))
+    if is_remote(source):
+        sources, spellings, separator = rows["source"], {source}, "/"
+    else:
+        sources = pa.array(map(_resolved, rows["source"].to_pylist()), pa.string())
+        spellings, separator = {_resolved(source), os.path.realpath(source)}, os.sep
+        chosen = pc.or_(chosen, pc.starts_with(rows["source"], source + separator))
     for spelling in spellings:
-        below = spelling.rstrip("/") + ("/" if is_remote(spelling) else os.sep)
-        chosen = pc.or_(chosen, pc.starts_with(rows["source"], below))
+        below = pc.starts_with(sources, spelling.rstrip(separator) + separator)
+        chosen = pc.or_(chosen, pc.or_(below, pc.equal(sources, spelling)))
     rows = rows.filter(chosen)
     if page is not None:
         rows = rows.filter(pc.equal(pc.max_element_wise(rows["page"], rows["position"]), page))
@@ -53,9 +57,9 @@ class MetadataSheet:
             which = f"page {row.page} of {row.written!r}" if row.page else repr(row.written)
             self._unattached[row.line] = str(row.error(f"{which} is not in the archive."))
 
-    def match(self, sightings: pa.Table) -> list[tuple[Sighting, Cells]]:
-        """The cells for each of these pages that the sheet names."""
-        found: dict[str, tuple[Sighting, Cells, Row]] = {}
+    def match(self, sightings: pa.Table) -> dict[str, Cells]:
+        """By id, the cells for each of these pages that the sheet names."""
+        found: dict[str, tuple[Cells, Row]] = {}
         matches = (
             (seen, rows)
             for seen in sightings.select(
@@ -69,7 +73,7 @@ class MetadataSheet:
                 self._unattached.pop(row.line, None)
                 # A page's own row adds to that of its file, so its gaps clear nothing there.
                 cells |= {k: value for k, value in _cells(row).items() if value or k not in cells}
-            _, kept, first = found.setdefault(seen["id"], (seen, cells, rows[-1]))
+            kept, first = found.setdefault(seen["id"], (cells, rows[-1]))
             if name := _disputed(kept, cells):
                 self._unattached[rows[-1].line] = str(
                     rows[-1].error(
@@ -77,7 +81,7 @@ class MetadataSheet:
                         f"page. It keeps the {name} of line {first.line}."
                     )
                 )
-        return [(seen, cells) for seen, cells, _ in found.values()]
+        return {page: cells for page, (cells, _) in found.items()}
 
     def unattached(self) -> tuple[str, ...]:
         """A message for each row that has not been of use so far."""

@@ -1,6 +1,7 @@
 """Parquet shards: written once under a name of their own, by any process."""
 
 import uuid
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -28,15 +29,28 @@ class Shard:
     def read(
         self, columns: Sequence[str] | None = None, ids: Collection[str] | None = None
     ) -> pa.Table:
+        """Whole rows are verified by the checksum in the name, and columns by Parquet's own."""
         try:
-            with self.place.open() as file:
-                rows = parse(file, columns)
-        except (OSError, pa.ArrowException) as error:
+            if columns:
+                with self.place.open() as file:
+                    rows = _parse(file, columns).select(columns)
+            elif self.holds(content := self.place.read()):
+                rows = _parse(pa.BufferReader(content), None)
+            else:
+                raise ValueError("it fails its checksum")
+        except (OSError, KeyError, ValueError, pa.ArrowException) as error:
             raise DamagedArchive.at(self.place, error) from error
         return rows if ids is None else rows.filter(among(rows["id"], ids))
 
+    def holds(self, content: bytes) -> bool:
+        return self.name.endswith(_suffix(content))
 
-def parse(file: pa.NativeFile, columns: Sequence[str] | None = None) -> pa.Table:
+
+def _suffix(content: bytes | memoryview) -> str:
+    return f"-{zlib.crc32(content):08x}.parquet"
+
+
+def _parse(file: pa.NativeFile, columns: Sequence[str] | None) -> pa.Table:
     return pq.ParquetFile(file, page_checksum_verification=True).read(columns, use_threads=False)
 
 
@@ -54,9 +68,10 @@ def write_shard(table: Place, rows: pa.Table, partition: str = "") -> Shard:
         write_statistics=False,
         write_page_checksum=True,
     )
-    content = sink.getvalue()
-    shard = Shard(table, f"{partition}/{uuid.uuid4().hex}.parquet".lstrip("/"), content.size)
-    shard.place.write(memoryview(content))
+    content = memoryview(sink.getvalue())
+    name = f"{partition}/{uuid.uuid4().hex}{_suffix(content)}".lstrip("/")
+    shard = Shard(table, name, len(content))
+    shard.place.write(content)
     return shard
 
 

@@ -30,7 +30,9 @@ class Table:
                 self._log.update_incremental()
             elif (self.folder / "_delta_log").exists():
                 try:
-                    self._log = DeltaTable(str(self.folder), None, self.folder.delta_options())
+                    self._log = DeltaTable(
+                        self.folder.delta_address, None, self.folder.delta_options()
+                    )
                 except TableNotFoundError:
                     return 0
         return self._log.version() if self._log else 0
@@ -108,7 +110,7 @@ class Table:
             schema = schema.append(pa.field(self._partition, pa.string()))
         try:
             return DeltaTable.create(
-                str(self.folder),
+                self.folder.delta_address,
                 schema,
                 "ignore",
                 partition_by=self._partition,
@@ -132,7 +134,7 @@ class Table:
             cause = " ".join(str(error).split())
             raise SamehandError(
                 f"{self.folder}: the commit log cannot be read or written ({cause}). "
-                "What was committed before is kept."
+                "What was committed before is kept. If this lasts, run `samehand check`."
             ) from error
 
 

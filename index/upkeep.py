@@ -10,10 +10,11 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .catalogue import SCHEMA, Catalogue
-from .journal import Journal, first_of_each
+from .catalogue import Catalogue
+from .journal import first_of_each
 from .shards import Shard, among, ids_in, write_shard
 from .store import Store
+from .succession import in_slots_of, slot_of
 from .table import Table
 
 FULL_SHARD = 8 * 2**20
@@ -32,8 +33,9 @@ def keep_up(store: Store, catalogue: Catalogue, thorough: bool = False) -> None:
     note = store.folder / "upkeep.json"
     last = {"time": 0.0, "marks": 0}
     # The note only saves work, and is written anew if it is lost.
-    with suppress(OSError, ValueError):
-        last |= json.loads(note.read())
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        noted = json.loads(note.read())
+        last = {name: float(noted[name]) for name in last}
     now = time.time()
     marks = pc.max(catalogue.refresh().marks["sequence"]).as_py() or 0
     daily = thorough or abs(now - last["time"]) > _DAY
@@ -55,11 +57,18 @@ def _erase(store: Store, catalogue: Catalogue, now: float) -> bool:
 
     Until then, a replaced page may turn up under another name, as when files are renumbered.
     """
-    history = Journal(store.sources, SCHEMA).news()
-    removed = _readings(history.filter(among(history["id"], catalogue.refresh().removed())))
+    history, standing = catalogue.history(), set(catalogue.refresh().readings())
+    gone = history.filter(among(history["id"], catalogue.removed()))
+    # Earlier versions of a removed page show the same writing.
+    slots = {(slot_of(row), row["page"]) for row in gone.to_pylist()}
+    removed = {
+        row["reading"]
+        for row in in_slots_of(history, gone.to_pylist())
+        if (slot_of(row), row["page"]) in slots and row["reading"]
+    } - standing
     stirred = history["source"].filter(pc.greater(history["time"], int(now - _DAY)))
     recent = _readings(history.filter(pc.is_in(history["source"], stirred)))
-    replaced = _readings(history) - recent - set(catalogue.readings())
+    replaced = _readings(history) - recent - standing
     done = True
     for table in store.records if removed or replaced else ():
         table.refresh()

@@ -9,6 +9,10 @@ class UnreadableScan(SamehandError):
     """A file or one of its pages cannot be decoded. The message is the cause, without the path."""
 
 
+class Unavailable(SamehandError):
+    """A source cannot be listed now, but may be later."""
+
+
 class DamagedArchive(SamehandError):
     """A file of the archive is missing, or is not as it was written."""
 
@@ -18,3 +22,9 @@ class DamagedArchive(SamehandError):
             f"{place}: this part of the archive cannot be read ({cause}). "
             "Run `samehand check` on the archive."
         )
+
+
+def explained(error: OSError | SamehandError) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
-from .errors import SamehandError, UnreadableScan
+from .errors import SamehandError, Unavailable, UnreadableScan
 
 MAX_JSON_BYTES = 100_000_000
 """A manifest of 10,000 canvases takes about 15 million."""
@@ -56,7 +56,8 @@ def list_canvases(url: str) -> tuple[list[Canvas], dict[str, str]]:
     try:
         walk.run(url.strip())
     except (OSError, UnreadableScan) as error:
-        raise SamehandError(f"{without_credentials(url)}: {error}") from None
+        kind = Unavailable if isinstance(error, OSError) else SamehandError
+        raise kind(f"{without_credentials(url)}: {error}") from None
     return walk.canvases, {without_credentials(at): cause for at, cause in walk.causes.items()}
 
 

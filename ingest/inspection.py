@@ -1,11 +1,17 @@
 """A picture of what was kept of a page as handwriting, what was dropped, and the segments."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
+from PIL.ExifTags import Base
 
 from .arrays import Flags, Grey, Integers
 from .darkness import darken, grain
+from .errors import SamehandError
 from .graphemes import segment
 from .ink import SCRIPT_SIZE, Ink, find_ink
 from .survey import Pyramid
@@ -15,8 +21,27 @@ DROPPED_COLOUR = (240, 110, 60)
 
 _MOST_PIXELS = 16_000_000
 _NARROWEST = 640
+_MAKER = "samehand inspect"
 
 _Colours = NDArray[np.uint8]
+
+
+def save_inspection(picture: _Colours, out: Path) -> None:
+    """It replaces no file but an earlier one of its kind, so that a slip cannot destroy a scan."""
+    if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise SamehandError(f"{out}: the picture's name must end in .png or .jpg.")
+    if out.exists() and out.stat().st_size and not _is_inspection(out):
+        raise SamehandError(
+            f"{out} exists, and may be a scan. Choose another name for the picture."
+        )
+    (tags := Image.Exif())[Base.Software] = _MAKER
+    Image.fromarray(picture).save(out, exif=tags)
+
+
+def _is_inspection(file: Path) -> bool:
+    with suppress(OSError, Image.DecompressionBombError), Image.open(file) as picture:
+        return picture.getexif().get(Base.Software) == _MAKER
+    return False
 
 
 def draw_inspection(grey: Grey) -> _Colours:

@@ -1,13 +1,17 @@
 """Files and folders, on a disk or under `s3://`."""
 
 import os
+import re
 import uuid
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyarrow import fs
+
+from .errors import SamehandError
 
 S3 = "s3://"
 DRAFT = ".part"
@@ -21,8 +25,13 @@ class Place:
     def of(cls, name: "str | os.PathLike[str] | Place") -> "Place":
         if isinstance(name, Place):
             return name
+        if re.search("[\ud800-\udfff]", os.fspath(name)):
+            raise SamehandError(f"{os.fsencode(name)!r} is not UTF-8 text. Choose another name.")
         if os.fspath(name).startswith(S3):
-            return cls(os.fspath(name).rstrip("/"))
+            address = os.fspath(name).rstrip("/")
+            if {"", ".", ".."} & set(address[len(S3) :].split("/")):
+                raise SamehandError(f"{name} is not an address of the form s3://bucket/prefix.")
+            return cls(address)
         return cls(str(Path(name).expanduser().absolute()))
 
     def __truediv__(self, name: str) -> "Place":
@@ -34,6 +43,14 @@ class Place:
     @property
     def on_s3(self) -> bool:
         return self.address.startswith(S3)
+
+    @property
+    def bucket(self) -> "Place":
+        return Place(S3 + self._path.partition("/")[0])
+
+    @property
+    def delta_address(self) -> str:
+        return S3 + quote(self._path) if self.on_s3 else self.address
 
     def info(self) -> fs.FileInfo:
         return self._files.get_file_info(self._path)
@@ -80,9 +97,7 @@ class Place:
 
     @property
     def _files(self) -> fs.FileSystem:
-        return (
-            _s3(self._path.partition("/")[0], _endpoint()) if self.on_s3 else fs.LocalFileSystem()
-        )
+        return _s3(self.bucket._path, _endpoint()) if self.on_s3 else fs.LocalFileSystem()
 
 
 def _endpoint() -> str | None:

@@ -13,6 +13,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from .errors import SamehandError
+from .sources import WEB, source_name
 
 MAX_BYTES = 256 * 2**20
 TITLE_ROWS = 100
@@ -30,7 +31,7 @@ class Row:
     sheet: str
     line: int
     written: str
-    """The `path` cell."""
+    """The `path` cell, without any token."""
     path: str
     """The absolute path that it means, where there may be no file. A URL stays as it is."""
     page: int | None
@@ -108,7 +109,14 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
                 f"{written!r} could mean {path} or {rivals[0]}. Write the name exactly, with its "
                 "extension.",
             )
-        yield Row(sheet, line, written, path, page, cells)
+        yield Row(
+            sheet,
+            line,
+            source_name(written) if written.startswith(WEB) else written,
+            path,
+            page,
+            cells,
+        )
 
 
 def _text(sheet: str) -> str:

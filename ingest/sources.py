@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from .decode import SUFFIXES
-from .errors import SamehandError
+from .errors import SamehandError, Unavailable
 from .places import S3, Place
 from .regions import region_names
 
 # File servers and desktops keep thumbnails and deleted files in these, and in hidden folders.
 _SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX"})
+INSPECTION = ".inspect.png"
+"""How the names of the pictures that `inspect` writes end."""
+
 WEB = ("http://", "https://")
 
 
@@ -35,8 +38,9 @@ class SourceFile:
     def name(self) -> str:
         if not self.path.startswith(WEB) or (name := source_name(self.path)) == self.path:
             return as_text(self.path)
-        # The token that is left out may be all that tells two images apart.
-        return f"{name}#{hashlib.sha256(self.path.encode()).hexdigest()[:12]}"
+        # The token that is left out may be all that tells two images apart, and may be renewed.
+        canvas = f"{self.document} {self.position} {self.link}"
+        return f"{name}#{hashlib.sha256(canvas.encode()).hexdigest()[:12]}"
 
     @property
     def stamp(self) -> str:
@@ -58,7 +62,7 @@ def is_remote(source: str) -> bool:
 def absolute(source: str | os.PathLike[str]) -> str:
     """Links stay unresolved: a hit is named as the user knows it."""
     source = os.fspath(source)
-    return source if is_remote(source) else os.path.abspath(source)  # noqa: PTH100
+    return source if is_remote(source) else os.path.abspath(os.path.expanduser(source))  # noqa: PTH100, PTH111
 
 
 def as_text(path: str) -> str:
@@ -130,7 +134,8 @@ def with_regions(file: SourceFile, find: Callable[[str], SourceFile | None]) -> 
 
 def is_scan(path: str) -> bool:
     name = path.rpartition("/")[2].rpartition(os.sep)[2]
-    return name[name.rfind(".") :].lower() in SUFFIXES and not name.startswith("._")
+    suffix = name[name.rfind(".") :].lower()
+    return suffix in SUFFIXES and not name.startswith("._") and not name.endswith(INSPECTION)
 
 
 def is_xml(path: str) -> bool:
@@ -187,7 +192,8 @@ def _list_s3(prefix: Place, listing: Listing) -> None:
             names = region_names(prefix.address)
             objects = [info, *(Place(name).info() for name in names)]
         elif not prefix.exists():
-            raise SamehandError(f"{prefix}: there is no such bucket or prefix. Check the address.")
+            kind = Unavailable if prefix.bucket.exists() else SamehandError
+            raise kind(f"{prefix}: there is no such bucket or prefix. Check the address.")
         else:
             objects = prefix.entries(recursive=True)
     except OSError as error:

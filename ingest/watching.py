@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from .errors import SamehandError
+from .errors import SamehandError, Unavailable
 from .sources import (
     WEB,
     SourceFile,
@@ -34,9 +34,13 @@ _log = logging.getLogger("samehand")
 
 class Watch:
     def __init__(self, sources: Iterable[str | os.PathLike[str]]) -> None:
-        paths = require(sources)
-        self._local = _Folders([path for path in paths if not is_remote(path)])
-        self._remote = [_Remote(path) for path in paths if is_remote(path)]
+        self._paths = require(sources)
+        self.start_over(may_raise=True)
+
+    def start_over(self, may_raise: bool = False) -> None:
+        """Let every file arrive again."""
+        self._local = _Folders([path for path in self._paths if not is_remote(path)])
+        self._remote = [_Remote(path, may_raise) for path in self._paths if is_remote(path)]
         self._settling: dict[str, tuple[SourceFile | None, float]] = {}
         self._retries: dict[str, tuple[SourceFile, float]] = {}
         self._pauses: dict[str, float] = {}
@@ -59,9 +63,11 @@ class Watch:
             self._pauses.pop(file.path, None)
         return ready
 
-    @property
-    def settling(self) -> bool:
-        return bool(self._settling)
+    def first_arrivals(self) -> list[SourceFile]:
+        """All that is there, but for files that are still being written."""
+        files = self.arrivals()
+        time.sleep(QUIET_SECONDS if self._settling else 0)
+        return list({file.path: file for file in files + self.arrivals()}.values())
 
     def try_later(self, files: Iterable[SourceFile]) -> None:
         for file in files:
@@ -117,6 +123,7 @@ class _Folders:
                 changed += self._look(path, thorough, pending)
                 self._out_of_reach.discard(path)
             except OSError as error:
+                changed += self._scans_beside(path, filter(is_xml, self._folders[path].stamps))
                 # Forgotten, its files count as new when it is back, and the archive knows better.
                 self._identities.discard(self._folders.pop(path).identity)
                 if not isinstance(error, FileNotFoundError):
@@ -188,9 +195,9 @@ class _Folders:
 class _Remote:
     """Objects and canvases appear whole, so they need no time to settle."""
 
-    def __init__(self, address: str) -> None:
-        self._address = address
-        self._known: set[SourceFile] | None = None
+    def __init__(self, address: str, may_raise: bool) -> None:
+        self._address, self._may_raise = address, may_raise
+        self._known: set[SourceFile] = set()
         self._problems: set[str] = set()
         self._next = 0.0
 
@@ -204,12 +211,12 @@ class _Remote:
             problems = {f"{name}: {cause}" for name, cause in listing.unreadable.items()}
         except SamehandError as error:
             # At the start, this is more likely a mistake than an outage.
-            if known is None:
+            if self._may_raise and not isinstance(error, Unavailable):
                 raise
             files, problems = [], {str(error)}
         for problem in problems - self._problems:
             _log.warning("%s", problem)
-        self._problems = problems
+        self._problems, self._may_raise = problems, False
         least = _IIIF_SECONDS if self._address.startswith(WEB) else _S3_SECONDS
         self._next = start + max(least, _REST * (time.monotonic() - start))
-        return [file for file in files if file not in (known or ())]
+        return [file for file in files if file not in known]

@@ -20,8 +20,11 @@ ALWAYS_LISTED = 32
 LOOKALIKES = slice(6, 128)
 """The ranks that the query is set apart from."""
 
-SAME_PAGE = 0.7
-"""The cosine above which two scans are taken to show one page."""
+SAME_PAGE = 0.45
+"""The cosine above which two scans count as one page.
+
+Two scanners give about 0.6. Some pages in one hand pass it too, and lose nothing by that.
+"""
 
 _STRONGEST_DIRECTION = 1.2
 # Stronger ones are damped to a little below that, since they are the least likely to be a hand.

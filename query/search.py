@@ -56,7 +56,10 @@ class Searcher:
             queries = self._space.pool(queries, [amounts[page] for page in ids])[None]
         (hits,) = self._hits(queries, [list(own.values())], top, rerank, show_own=True)
         little = sum(amounts.values()) < ENOUGH_INK
-        return HitList(hits[:top], tuple(pages.values()), little, self._metric, self._model)
+        # The pages of a long query must not crowd out the answer.
+        if len(own) <= max(1, top // 2):
+            hits = hits[:top]
+        return HitList(hits, tuple(pages.values()), little, self._metric, self._model)
 
     def neighbours(self, top: int, rerank: bool) -> Iterator[HitList]:
         """Each page's hits, itself left out, in the order of their sources."""

@@ -1,7 +1,7 @@
 """The handwriting in the files that a user asks about."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,17 +25,27 @@ class Specimen:
     contours: Contours
 
 
-def specimens(image: str | os.PathLike[str], page: int | None) -> Iterator[Specimen]:
-    """One page of a file, or each that has writing. There is at least one."""
-    source, found = source_name(image), False
-    with opened(image, page) as (digest, scan):
-        regions = regions_beside(image)
-        for number in range(1, scan.page_count + 1) if page is None else [page]:
-            if ink := find_ink(writing_on(scan, number, regions)):
-                found = True
-                yield Specimen(page_id(digest, number), source, number, ink.contours)
+def specimens(images: Sequence[str | os.PathLike[str]], page: int | None) -> Iterator[Specimen]:
+    """One page of each file, or all that have writing. There is at least one."""
+    found = False
+    for image in images:
+        with opened(image, page) as (digest, scan):
+            regions = regions_beside(image)
+            for number in range(1, scan.page_count + 1) if page is None else [page]:
+                try:
+                    ink = find_ink(writing_on(scan, number, regions))
+                except UnreadableScan as error:
+                    raise UnreadableScan(f"page {number}: {error}") from error
+                if ink:
+                    found = True
+                    yield Specimen(
+                        page_id(digest, number), source_name(image), number, ink.contours
+                    )
     if not found:
-        raise SamehandError(f"{source}: the page is blank: there is no handwriting to search with.")
+        blank = "the page is blank" if len(images) == 1 else "it and the other images are blank"
+        raise SamehandError(
+            f"{source_name(images[0])}: {blank}: there is no handwriting to search with."
+        )
 
 
 def regions_beside(image: str | os.PathLike[str]) -> Regions | None:
@@ -48,7 +58,7 @@ def opened(image: str | os.PathLike[str], page: int | None) -> Iterator[tuple[st
     """The digest and scan of a file that has this page. Errors in reading it name the file."""
     source = source_name(image)
     try:
-        with Path(image).open("rb") as file, ExitStack() as stack:
+        with Path(absolute(image)).open("rb") as file, ExitStack() as stack:
             digest = digest_of(file)
             scan = stack.enter_context(open_scan(file))
             if page is not None and not 1 <= page <= scan.page_count:
@@ -59,4 +69,5 @@ def opened(image: str | os.PathLike[str], page: int | None) -> Iterator[tuple[st
     except UnreadableScan as error:
         raise UnreadableScan(f"{source}: {error}") from error
     except OSError as error:
-        raise SamehandError(f"{source}: the file cannot be read: {error.strerror}.") from error
+        cause = error.strerror or "it is a pipe or a device. Save the scan to a file"
+        raise SamehandError(f"{source}: the file cannot be read: {cause}.") from error

@@ -96,6 +96,10 @@ def test_a_region_file_limits_the_ink_and_its_change_replaces_the_page(archive, 
     assert (after.id, after.metadata) == (before.id, before.metadata)
     assert after.too_little_ink and not before.too_little_ink
     assert archive.search(box / "20-0.png").too_little_ink
+    shutil.copy(box / "20-0.png", box / "copy.png")
+    archive.ingest(box)
+    assert page_at(archive, box / "copy.png").too_little_ink
+    (box / "copy.png").unlink()
     (box / "20-0.xml").unlink()
     archive.ingest(box)
     assert page_at(archive, box / "20-0.png") == before and counts(archive) == (26, 0, 0)
@@ -138,3 +142,55 @@ def test_documents_are_files_or_folders_in_natural_order(archive, tmp_path):
     archive.ingest(tmp_path / "codex")
     codex = [page for page in archive.pages() if page.document == str(tmp_path / "codex")]
     assert [Path(page.source).name for page in codex] == names
+
+
+@pytest.mark.parametrize("between", [False, True], ids=["at once", "after the move is seen"])
+def test_a_new_scan_under_a_moved_file_s_name_inherits_nothing(archive, box, between):
+    (box / "20-0.png").rename(box / "renamed.png")
+    if between:
+        archive.ingest(box)
+    scans.save(box / "20-0.png", 21)
+    archive.ingest(box)
+    assert page_at(archive, box / "20-0.png").metadata == {}
+    assert page_at(archive, box / "renamed.png").metadata == {"writer": "Anna"}
+
+
+def test_renumbered_files_keep_their_own_metadata(archive, box):
+    (box / "20-0.png").rename(box / "20-1.png")
+    scans.save(box / "20-0.png", 21)
+    archive.ingest(box)
+    found = [page_at(archive, box / f"20-{n}.png").metadata for n in (0, 1)]
+    assert found == [{}, {"writer": "Anna"}]
+
+
+def test_a_removal_holds_for_every_version_of_the_file(archive, tmp_path):
+    def write(pages):
+        content = awkward.encode_pages([scans.page(20, n) for n in range(pages)], "TIFF")
+        (tmp_path / "book.tif").write_bytes(content)
+        archive.ingest(tmp_path / "book.tif", refit=False)
+
+    write(2)
+    write(3)
+    archive.remove(tmp_path / "book.tif", page=2)
+    write(1)
+    write(4)
+    assert [page.page for page in archive.pages() if "book" in page.source] == [1, 3, 4]
+    archive.compact()
+    assert not [page for page in scans.stored_ids(archive, "ink") if page.endswith("-2")]
+    assert archive.status().removed == 1
+
+
+def test_a_failure_ends_when_its_cause_is_taken_away(archive, box):
+    (box / "20-0.xml").write_text("<PcGts><Page")
+    assert archive.ingest(box).failed == 1
+    (box / "20-0.xml").unlink()
+    assert archive.ingest(box).failed == 0
+
+
+def test_a_copy_that_is_deleted_is_no_longer_a_source(archive, box):
+    (box / "spare").mkdir()
+    shutil.copy(box / "20-0.png", box / "spare")
+    archive.ingest(box)
+    (box / "spare" / "20-0.png").unlink()
+    archive.ingest(box)
+    assert page_at(archive, box / "20-0.png").sources == (str(box / "20-0.png"),)

@@ -12,6 +12,7 @@ from PIL import Image
 
 import scans
 from samehand.cli import main
+from samehand.ingest.sources import list_scans
 
 
 @pytest.fixture
@@ -37,7 +38,10 @@ def test_search_prints_json_and_nothing_else(shelf):
 
 
 def test_neighbours_writes_each_page_its_hits(archive, tmp_path, say):
-    assert say("neighbours", archive.location, "--top", 2, "--out", tmp_path / "n.csv")[0] == 0
+    for top in (1, 2):
+        assert (
+            say("neighbours", archive.location, "--top", top, "--out", tmp_path / "n.csv")[0] == 0
+        )
     header, *rows = csv.reader((tmp_path / "n.csv").read_text().splitlines())
     assert header[:4] == ["query", "rank", "match", "distance"]
     assert len(rows) == 48
@@ -71,7 +75,14 @@ def test_exit_codes_and_the_list_of_problems(archive, tmp_path, say):
         ("search archive blank.png", "blank.png: the page is blank"),
         ("search archive newer/samehand.json", "is not an image"),
         ("neighbours archive --out nowhere/n.csv", "nowhere/n.csv"),
-        ("inspect blank.png --out blank.png", "is the scan itself"),
+        ("inspect blank.png --out blank.png", "may be a scan"),
+        ("neighbours archive --out blank.png", "is no table of neighbours"),
+        ("neighbours archive --out archive/samehand.json", "is no table of neighbours"),
+        ("ingest new.tif blank.png", "Name the archive first"),
+        ("status s3://", "not an address"),
+        ("status s3://a//b", "not an address"),
+        ("status new\udce9", "not UTF-8"),
+        ("search archive blank.png --top 2 nowhere.png", "nowhere.png"),
     ],
 )
 def test_a_command_that_cannot_run_says_why(archive, tmp_path, monkeypatch, say, arguments, cause):
@@ -86,7 +97,8 @@ def test_a_command_that_cannot_run_says_why(archive, tmp_path, monkeypatch, say,
 
 def test_inspect_writes_a_picture(shelf, tmp_path, monkeypatch, say):
     monkeypatch.chdir(tmp_path)
-    assert say("inspect", shelf / "scans" / "0-0.png")[0] == 0
+    assert [say("inspect", shelf / "scans" / "0-0.png")[0] for _ in range(2)] == [0, 0]
+    assert list_scans([tmp_path]).files == []
     assert np.ptp(np.asarray(Image.open("0-0.inspect.png")), axis=2).max() > 100
 
 

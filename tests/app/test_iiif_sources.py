@@ -58,3 +58,18 @@ def test_no_token_reaches_the_archive(archive, server):
     listed = scans.run("status", archive.location, "--list", "--json").stdout
     assert json.loads(listed)["failed"] == 2 and "hush" not in done.stderr + listed
     assert archive.remove(url) == 2
+
+
+def test_a_canvas_with_a_new_image_replaces_its_page(archive, tmp_path, server):
+    letters = server.manifest("letters", [(20, 0)])
+    (tmp_path / "m.csv").write_text(f"path,writer\n{letters},Anna\n{letters}2?token=hush,Bea\n")
+    (message,) = archive.ingest(letters, metadata=tmp_path / "m.csv").unattached
+    assert "hush" not in message
+    server.manifest("better", [(20, 1)])
+    (canvas,), (better,) = (
+        server.documents[f"/{n}/manifest"]["items"] for n in ("letters", "better")
+    )
+    canvas["items"] = better["items"]
+    archive.ingest(letters)
+    (page,) = (page for page in archive.pages() if page.document == letters)
+    assert "better" in page.source and page.metadata == {"writer": "Anna"}

@@ -2,6 +2,7 @@ import os
 import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from pyarrow import fs
@@ -101,12 +102,14 @@ def test_two_commands_commit_to_one_archive_at_once(tmp_path, bucket):
     assert len(scans.hit_lists(samehand.open(str(bucket)))) == 4
 
 
-def test_a_watch_takes_new_objects(archive, tmp_path, bucket):
-    reports = archive.watch(str(bucket))
-    assert next(reports).indexed == 0
-    upload(bucket / "box", scans.save(tmp_path / "20-0.png", 20))
-    assert next(reports).indexed == 1
-    reports.close()
+def test_a_watch_of_an_empty_inbox_outlasts_an_outage(tmp_path, server, bucket, caplog):
+    archive = samehand.open(str(bucket / "100% #1"))
+    with closing(archive.watch(str(bucket / "inbox"))) as reports:
+        assert next(reports).indexed == 0
+        upload(bucket / "inbox", scans.save(tmp_path / "20-0.png", 20))
+        server.refuse = lambda method, _: method == "PUT" and "goes on" not in caplog.text and 403
+        assert next(reports).indexed == 1
+    assert "goes on" in caplog.text and counts(archive) == (1, 0, 0)
 
 
 def test_wrong_addresses_and_keys_are_named(archive, bucket, monkeypatch):

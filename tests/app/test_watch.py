@@ -108,3 +108,12 @@ def test_metadata_meets_pages_whichever_comes_first(archive, share, tmp_path, wa
         sheet.write_text("path,writer\nshare/20-0.png,Bea\n")
         assert next(reports).with_metadata == 1
     assert archive.search(share / "20-0.png")[0].metadata == {"writer": "Bea"}
+
+
+def test_a_page_that_is_put_back_is_read_again(archive, share, watch):
+    archive.ingest(scan := scans.save(share / "20-0.png", 20))
+    archive.remove(scan)
+    with watch(share) as reports:
+        assert next(reports).removed == 1
+        samehand.open(archive.location).remove(scan, undo=True)
+        assert next(reports).indexed == 1

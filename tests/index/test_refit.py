@@ -44,6 +44,8 @@ def test_a_small_archive_refits_as_it_grows_but_not_for_every_page(archive, tmp_
 
 def test_a_full_sample_is_replaced_only_for_writing_unlike_it(archive, tmp_path, monkeypatch):
     monkeypatch.setattr(refit, "SAMPLE", 24)
+    monkeypatch.setattr("samehand.index.fitting._PAGES_TO_CENTRE", 24)
+    refit.refit(store := Store(archive.location), Catalogue(store).readings(), here)
     first = archive.status().model
     archive.ingest(scans.save_hands(tmp_path / "alike", range(30, 44), 1))
     assert archive.status().model == first

@@ -84,3 +84,28 @@ def test_a_damaged_model_is_fitted_again(archive):
     assert done.returncode == 1 and model.name in done.stdout
     assert scans.run("check", archive.location).returncode == 0
     assert scans.hit_lists(archive) == before
+
+
+def test_a_damaged_column_name_is_found(archive):
+    shard = Path(str(shards(archive, "sources")[0].place))
+    shard.write_bytes(shard.read_bytes().replace(b"sequence", b"sdquence", 1))
+    with pytest.raises(samehand.SamehandError, match=shard.name):
+        archive.status()
+    assert len(archive.check().damaged) == 1
+
+
+def test_a_damaged_log_is_named_with_a_way_out(archive, tmp_path):
+    before, vectors = scans.hit_lists(archive), Path(archive.location, "vectors")
+    (entry := max(vectors.glob("_delta_log/*.json"))).write_bytes(b"")
+    (message,) = archive.check().damaged
+    assert str(entry) in message
+    vectors.rename(tmp_path / "away")
+    assert samehand.open(archive.location).check().rebuilt == 24
+    assert scans.hit_lists(samehand.open(archive.location)) == before
+
+
+def test_an_archive_without_ink_or_model_can_be_filled_again(archive, shelf):
+    for file in Path(archive.location).glob("[im]*/*.[pn]*"):
+        file.unlink()
+    assert archive.check().lost == 24
+    assert archive.ingest(shelf / "scans" / "0-0.png").indexed == 1

@@ -41,7 +41,8 @@ def test_it_is_safe_where_most_writers_have_one_page():
 def test_other_scans_of_a_page_are_no_evidence():
     random = np.random.default_rng(1)
     _, vectors = population(random, [3] * 20)
-    copies = [quantise(vectors[row] + random.normal(0, 8, 2048)) for row in (0, 0, 7, 7, 7)]
+    # As much noise as another scanner adds: the cosine is 0.6.
+    copies = [quantise(vectors[row] + random.normal(0, 59, 2048)) for row in (0, 0, 7, 7, 7)]
     alone, with_copies = (support(vectors[0], [*vectors[1:], *more]) for more in ([], copies))
     np.testing.assert_allclose(with_copies[:-5], alone, rtol=1e-6)
     np.testing.assert_allclose(with_copies[-5:], [alone.max()] * 2 + [alone[6]] * 3, rtol=1e-6)

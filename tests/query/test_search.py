@@ -80,3 +80,9 @@ def test_a_few_words_are_indexed_and_flagged(archive, tmp_path):
     hits = archive.search(scrap)
     assert hits.too_little_ink and hits[0].too_little_ink and not hits[1].too_little_ink
     assert archive.status().too_little_ink == 1
+
+
+def test_a_long_query_with_a_blank_still_gets_its_answers(archive, shelf, tmp_path):
+    Image.new("L", (500, 500), 255).save(tmp_path / "verso.png")
+    hits = archive.search(tmp_path / "verso.png", (shelf / "scans").glob("[12]-*"), top=4)
+    assert [hit.is_query for hit in hits] == [True] * 6 + [False] * 4
