@@ -16,7 +16,7 @@ demo: $(READY)
 	$(BIN)/samehand demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 # mypy cannot follow the package-dir mapping, so it reads a copy laid out as installed.
 lint: $(READY)

@@ -237,7 +237,9 @@ def test_the_ink_is_the_marked_hand_with_no_strokes_along_the_edge(look):
     limited = limit(grey, read_regions(page_xml(body, *grey.shape[::-1]).encode()), 1)
     found, alone = ink_on_scan(limited), ink_on_scan(grey[: len(ours), :1000])
     assert [*found.min(0), *found.max(0)] == pytest.approx([*alone.min(0), *alone.max(0)], abs=3)
-    assert len(found) == pytest.approx(len(alone), rel=0.05)
+    # Grain moves the script size, and so the number of points, but not the outlines' length.
+    steps = [np.median(np.hypot(*np.diff(points, axis=0).T)) for points in (found, alone)]
+    assert len(found) * steps[0] == pytest.approx(len(alone) * steps[1], rel=0.05)
 
 
 @pytest.mark.parametrize("hand", range(3))
