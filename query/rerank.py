@@ -20,10 +20,10 @@ ALWAYS_LISTED = 32
 LOOKALIKES = slice(6, 128)
 """The ranks that the query is set apart from."""
 
-SAME_PAGE = 0.45
+SAME_PAGE = 0.5
 """The cosine above which two scans count as one page.
 
-Two scanners give about 0.6. Some pages in one hand pass it too, and lose nothing by that.
+Two scanners give about 0.6. One pair of pages in a hundred in the same hand passes it too.
 """
 
 _STRONGEST_DIRECTION = 1.2
