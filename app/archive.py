@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -99,22 +100,41 @@ class Archive:
     def search(
         self,
         *images: Paths,
+        ids: str | Iterable[str] = (),
+        page: int | None = None,
+        region: tuple[int, int, int, int] | None = None,
+        where: str | Iterable[str] = (),
+        other_documents: bool = False,
+        group: str | None = None,
         top: int = 10,
         metric: Metric = "fitted",
-        page: int | None = None,
         rerank: bool = True,
     ) -> HitList:
-        """The pages nearest in hand. The images are pooled: all their pages, or just `page`."""
-        from .query.search import Searcher
+        """The pages nearest in hand to the images and to the stored pages with these `ids`.
+
+        All those are pooled: each image's pages, or just its `page`. A `region` of a single page is
+        (left, top, width, height) in the scan's pixels. `where` has conditions such as
+        "date>=1914", and `group` names a column whose values get one hit each.
+        """
+        from .query.boxes import Box
+        from .query.filters import Condition
+        from .query.search import Searcher, Terms
         from .query.specimens import specimens
 
-        files = _flatten(images)
-        if not files:
-            raise SamehandError("name at least one image to search with.")
+        files, stored, box = _flatten(images), _texts(ids), Box(*region) if region else None
+        if not (files or stored):
+            raise SamehandError("name at least one image, or a page's id, to search with.")
+        if box and len(files) + len(stored) > 1:
+            raise SamehandError("a region is for one page. Name one image or id.")
+        if page is not None and not files:
+            raise SamehandError("a page number is for an image. An id names its page already.")
+        terms = Terms(top, rerank, [*map(Condition.parse, _texts(where))], other_documents, group)
         self._check_ranking(metric, top)
         if metric not in self._searchers:
             self._searchers[metric] = Searcher(self._store, metric)
-        return self._searchers[metric].refresh().search(specimens(files, page), top, rerank)
+        searcher = self._searchers[metric].refresh()
+        found = specimens(files, page, box) if files else ()
+        return searcher.search(chain((searcher.stored(i, box) for i in stored), found), terms)
 
     def neighbours(
         self, *, top: int = 10, metric: Metric = "fitted", rerank: bool = True
@@ -215,3 +235,7 @@ def _flatten(paths: Iterable[Paths]) -> list[PathLike]:
     return [
         path for some in paths for path in ([some] if isinstance(some, str | os.PathLike) else some)
     ]
+
+
+def _texts(some: str | Iterable[str]) -> list[str]:
+    return [some] if isinstance(some, str) else list(some)

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from . import commands
 from .ingest.errors import SamehandError, explained
@@ -18,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     known, rest = parser.parse_known_args(arguments)
     options = vars(known)
     # argparse gives up on a list of names when an option stands among them.
-    lists = [value for value in options.values() if isinstance(value, list)]
+    lists = [options[name] for name in ("sources", "images", "names") if name in options]
     if rest and (not lists or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     for names in lists:
@@ -74,10 +75,17 @@ def _parser() -> argparse.ArgumentParser:
     ingest.add_argument("--no-refit", dest="refit", action="store_false", help="keep the model")
 
     search = command(commands.search)
-    search.add_argument("images", metavar="IMAGE", nargs="+", help="several are pooled as one hand")
+    search.add_argument("images", metavar="IMAGE", nargs="*", help="several are pooled as one hand")
+    repeated: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
+    search.add_argument("--id", dest="ids", metavar="ID", help="a stored page", **repeated)
     search.add_argument("--page", type=_count, metavar="N", help="use only this page of the file")
+    search.add_argument("--region", type=_region, metavar="X,Y,W,H", help="in the scan's pixels")
+    search.add_argument("--where", metavar="CONDITION", help="such as 'date>=1914'", **repeated)
+    search.add_argument("--other-documents", action="store_true", help="not the query's own")
+    search.add_argument("--group", metavar="COLUMN", help="one hit for each document or writer")
     _add_ranking(search)
-    _add_json(search)
+    _add_json(form := search.add_mutually_exclusive_group())
+    form.add_argument("--csv", dest="as_csv", action="store_true", help="print CSV")
 
     neighbours = command(commands.neighbours)
     neighbours.add_argument("--out", metavar="FILE.csv", help="default: standard output")
@@ -125,7 +133,7 @@ def _add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=_count, metavar="N", help="default: one a core")
 
 
-def _add_json(parser: argparse.ArgumentParser) -> None:
+def _add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
 
 
@@ -145,6 +153,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def _region(text: str) -> tuple[int, ...]:
+    parts = text.replace(",", " ").split()
+    if len(parts) != 4 or not all(part.isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not four whole numbers, like 0,50,800,300")
+    return tuple(map(int, parts))
 
 
 class _Warnings(logging.Handler):

@@ -1,27 +1,21 @@
 """What each command does. Their docstrings are their help."""
 
-import csv
 import json
-import os
 import shlex
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from . import evaluation, printing
+from . import evaluation, hit_table, printing
 from .archive import Archive
 from .archive import inspect as write_inspection
 from .ingest.errors import SamehandError
-from .query.hits import Metric
 from .reports import Ingested
 
 _DEMO_HANDS, _DEMO_PAGES = 8, 3
-_NEIGHBOURS_HEADER = "query,rank,match,distance,query_id,match_id,query_page,match_page"
 
 
 def ingest(archive: str, sources: list[str], watch: bool = False, **options: Any) -> int:
@@ -52,55 +46,20 @@ def _watch(archive: Archive, sources: list[str], options: dict[str, Any]) -> Non
                 print("Watching for more. Ctrl-C ends it.", flush=True)
 
 
-def search(archive: str, images: list[str], as_json: bool, **options: Any) -> None:
-    """List the pages whose hand is nearest to that of a scan."""
+def search(archive: str, images: list[str], as_json: bool, as_csv: bool, **options: Any) -> None:
+    """List the pages whose hand is nearest to that of a scan, or of a stored page."""
     hits = Archive(archive).search(images, **options)
     if as_json:
         print(json.dumps(asdict(hits), indent=2))
+    elif as_csv:
+        hit_table.write_hits(hits)
     else:
-        printing.hit_list(hits)
+        printing.hit_list(hits, group=(options["group"] or "").lower())
 
 
-def neighbours(archive: str, out: str | None, top: int, metric: Metric, rerank: bool) -> None:
+def neighbours(archive: str, out: str | None, **options: Any) -> None:
     """Write every page's hit list as CSV."""
-    hit_lists = Archive(archive).neighbours(top=top, metric=metric, rerank=rerank)
-    with _table_file(out) as file:
-        table = csv.writer(file)
-        table.writerow(_NEIGHBOURS_HEADER.split(","))
-        # Sources are absolute paths, so no spreadsheet takes one for a formula.
-        for hits in hit_lists:
-            (query,) = hits.query
-            table.writerows(
-                [query.source, h.rank, h.source, h.distance, query.id, h.id, query.page, h.page]
-                for h in hits
-            )
-
-
-@contextmanager
-def _table_file(out: str | None) -> Iterator[TextIO]:
-    """It appears whole or not at all, and replaces no file but an earlier table of neighbours."""
-    if out is None or out == "-":
-        yield sys.stdout
-        return
-    path = Path(out).resolve()
-    if Path(out).exists() and not Path(out).is_file():
-        with Path(out).open("w", encoding="utf-8", newline="") as stream:
-            yield stream
-        return
-    with suppress(FileNotFoundError), path.open("rb") as earlier:
-        if (start := earlier.read(16)) and not start.startswith(b"query,rank,match"):
-            raise SamehandError(
-                f"{out} exists, and is no table of neighbours. Choose another name."
-            )
-    if not path.parent.is_dir():
-        raise SamehandError(f"{out}: its folder does not exist.")
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    hit_table.write_neighbours(Archive(archive).neighbours(**options), out)
 
 
 def status(archive: str, listed: bool, as_json: bool) -> None:

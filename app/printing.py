@@ -68,18 +68,23 @@ def pages(listed: Sequence[ListedPage]) -> None:
             print(printable("  " + "  ".join(filter(None, [place, *notes]))))
 
 
-def hit_list(hits: HitList, folder: Path | None = None) -> None:
+def hit_list(hits: HitList, folder: Path | None = None, group: str | None = None) -> None:
     """Sources within the folder, by default the current one, are shown from there."""
     folder = folder or Path.cwd()
     if len(hits.query) > 1:
         print(f"The query's {len(hits.query):,} pages are pooled as one hand.")
     if hits.too_little_ink:
         print("The query has too little ink for its hits to be relied on.")
+    if not hits:
+        print("No page meets the conditions.")
+        return
     print("rank  distance  page  source")
     for hit in hits:
         source = Path(hit.source)
         shown = source.relative_to(folder) if source.is_relative_to(folder) else source
         notes = "  (the query itself)" * hit.is_query + "  (too little ink)" * hit.too_little_ink
+        if group and (value := hit.value(group)) not in ("", hit.source):
+            notes += printable(f"  {group}={value}")
         print(f"{hit.rank:4}  {hit.distance:8.4f}  {hit.page:4}  {printable(str(shown))}{notes}")
 
 

@@ -46,10 +46,18 @@ class Index:
         found: Floats = self._codes.reconstruct_batch(np.asarray(rows, np.int64))
         return found
 
-    def nearest(self, queries: Floats, count: int) -> list[Ranking]:
-        listed = min(self._shortlist(count), int(self._shown.sum()))
-        shown = faiss.IDSelectorBitmap(np.packbits(self._shown, bitorder="little"))  # type: ignore
-        only = None if self._shown.all() else faiss.SearchParameters(sel=shown)  # type: ignore
+    def nearest(
+        self, queries: Floats, count: int, allowed: Integers | None = None
+    ) -> list[Ranking]:
+        """Among the rows that are shown, or those of them that are `allowed`."""
+        shown = self._shown
+        if allowed is not None:
+            shown = np.zeros_like(shown)
+            shown[allowed] = True
+        if not (listed := min(self._shortlist(count), int(shown.sum()))):
+            return [(np.zeros(0, np.int64), np.zeros(0)) for _ in queries]
+        bitmap = faiss.IDSelectorBitmap(np.packbits(shown, bitorder="little"))  # type: ignore
+        only = None if shown.all() else faiss.SearchParameters(sel=bitmap)  # type: ignore
         rankings = []
         for query, rows in zip(
             queries, self._codes.search(queries, listed, params=only)[1], strict=True

@@ -38,6 +38,13 @@ def contours_in(rows: pa.Table) -> Iterator[tuple[str, Contours]]:
     return ((page, unpack(packed)) for page, packed in columns(rows, "id", "contours"))
 
 
+def placed_ink_in(rows: pa.Table) -> tuple[Contours, Floats, int, int]:
+    """The first row's contours, their map to the scan, and the scan's height and width."""
+    row = rows.to_pylist()[0]
+    to_scan = np.array(row["to_scan"], np.float32).reshape(2, 3)
+    return unpack(row["contours"]), to_scan, row["scan_height"], row["scan_width"]
+
+
 def pdf_rows(pages: Mapping[str, Floats]) -> pa.Table:
     features = {
         name: pa.array([pdfs[cells] for pdfs in pages.values()], _FLOATS)

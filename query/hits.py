@@ -22,6 +22,10 @@ class PageRecord:
     def fields(self) -> tuple[str, str, int, bool, str, dict[str, str]]:
         return self.id, self.source, self.page, self.too_little_ink, self.document, self.metadata
 
+    def value(self, column: str) -> str:
+        """Empty where the page has none."""
+        return self.document if column == "document" else self.metadata.get(column, "")
+
     def as_hit(self, rank: int, distance: float, is_query: bool) -> "Hit":
         return Hit(*self.fields(), rank, distance, is_query)
 

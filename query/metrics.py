@@ -49,10 +49,15 @@ class Space(ABC):
         """The description of several pages as one hand."""
 
     def rank(
-        self, queries: Floats, own: Sequence[Sequence[int]], top: int, rerank: bool
+        self,
+        queries: Floats,
+        own: Sequence[Sequence[int]],
+        top: int,
+        rerank: bool,
+        allowed: Integers | None = None,
     ) -> list[Ranking]:
-        """For each query, the nearest rows apart from its `own`."""
-        found = self.index.nearest(queries, top + max(map(len, own)))
+        """For each query, the nearest rows apart from its `own`. `allowed` changes no distance."""
+        found = self.index.nearest(queries, top + max(map(len, own)), allowed)
         kept = [~np.isin(rows, mine) for (rows, _), mine in zip(found, own, strict=True)]
         return [
             (rows[keep][:top], distances[keep][:top])
@@ -83,10 +88,15 @@ class Fitted(Space):
         return quantise(np.average(descriptions, 0, weights)).astype(np.float32)
 
     def rank(
-        self, queries: Floats, own: Sequence[Sequence[int]], top: int, rerank: bool
+        self,
+        queries: Floats,
+        own: Sequence[Sequence[int]],
+        top: int,
+        rerank: bool,
+        allowed: Integers | None = None,
     ) -> list[Ranking]:
         if not rerank:
-            return super().rank(queries, own, top, rerank)
+            return super().rank(queries, own, top, rerank, allowed)
         plain = super().rank(queries, own, max(top, SHORTLIST + 1), rerank)
         shortlists = [rows for rows, _ in plain]
         if any(len(rows) > SHORTLIST for rows in shortlists):
@@ -99,13 +109,21 @@ class Fitted(Space):
                 np.array(list(dict.fromkeys([*rows[:ALWAYS_LISTED], *more]))[:SHORTLIST], np.int64)
                 for rows, (more, _) in zip(shortlists, further, strict=True)
             ]
-        return [self._reranked(*each, top) for each in zip(queries, plain, shortlists, strict=True)]
+        if allowed is not None:
+            plain = super().rank(queries, own, top, rerank, allowed)
+        return [
+            self._reranked(*each, top, allowed)
+            for each in zip(queries, plain, shortlists, strict=True)
+        ]
 
-    def _reranked(self, query: Floats, plain: Ranking, shortlist: Integers, top: int) -> Ranking:
+    def _reranked(
+        self, query: Floats, plain: Ranking, shortlist: Integers, top: int, allowed: Integers | None
+    ) -> Ranking:
         """Pages are only ever drawn nearer, so none beyond `plain` could have reached the top."""
         vectors, others = self.index.rows(shortlist), ~np.isin(plain[0], shortlist)
         drawn = self.index.distances(query, vectors) / support(query, vectors)
-        rows = np.concatenate([shortlist, plain[0][others]])
-        distances = np.concatenate([drawn, plain[1][others]])
+        kept = slice(None) if allowed is None else np.isin(shortlist, allowed)
+        rows = np.concatenate([shortlist[kept], plain[0][others]])
+        distances = np.concatenate([drawn[kept], plain[1][others]])
         order = np.argsort(distances, kind="stable")[:top]
         return rows[order], distances[order]

@@ -1,7 +1,9 @@
 """Hit lists, each from one whole state of an archive."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,17 +13,33 @@ from threadpoolctl import ThreadpoolController
 from ..index.catalogue import Catalogue
 from ..index.metadata import Metadata
 from ..index.nearest import Ranking
+from ..index.records import placed_ink_in
 from ..index.refit import model_in_service
+from ..index.shards import among, locate
 from ..index.store import Store
-from ..ingest.arrays import Floats
-from ..ingest.errors import SamehandError
+from ..ingest.arrays import Flags, Floats
+from ..ingest.errors import DamagedArchive, SamehandError
 from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.sheets import plain_spelling
+from .boxes import Box
+from .filters import Condition, matching
 from .hits import Hit, HitList, Metric, PageRecord
 from .listing import page_records
 from .metrics import Chi2, Fitted, Space
 from .specimens import Specimen
 
 _QUERIES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Which hits are wanted."""
+
+    top: int
+    rerank: bool
+    where: Sequence[Condition] = ()
+    other_documents: bool = False
+    group: str | None = None
 
 
 class Searcher:
@@ -39,26 +57,44 @@ class Searcher:
         self._store.consistently(self._catch_up)
         return self
 
-    def search(self, specimens: Iterable[Specimen], top: int, rerank: bool) -> HitList:
+    def stored(self, page: str, box: Box | None) -> Specimen:
+        if (place := self._place(page)) is None:
+            raise SamehandError(
+                f"no indexed page has the id {page!r}. `samehand pages --json` lists the ids."
+            )
+        (seen,) = self._pages.slice(place, 1).to_pylist()
+        if not box:
+            return Specimen(page, seen["source"], seen["page"], seen["ink"], None)
+        row = self._store.consistently(partial(self._ink, seen["reading"]))
+        contours = box.of_ink(*placed_ink_in(row))
+        if not (amount := len(contours.points)):
+            raise SamehandError(f"the region {box} holds none of the page's stored ink.")
+        return Specimen(page, seen["source"], seen["page"], amount, contours, whole=False)
+
+    def search(self, specimens: Iterable[Specimen], terms: Terms) -> HitList:
         """Pool the specimens as one hand, each by its amount of ink."""
+        allowed = matching(terms.where, self._column, len(self._pages))
         pages, described, amounts, own = {}, {}, {}, {}
         for found in specimens:
-            amounts[found.id] = amount = len(found.contours.points)
-            pages[found.id] = PageRecord(
-                found.id, found.source, found.page, amount < ENOUGH_INK, found.source, {}
-            )
-            if (place := pc.index(self._pages["id"], found.id).as_py()) >= 0:
-                own[found.id] = int(self._rows[place])
+            record = PageRecord(found.id, found.source, found.page, False, found.source, {})
+            if (place := self._place(found.id)) is not None:
+                own[found.id] = row = int(self._rows[place])
+                record = self._records([row])[row]
+            little = found.amount < ENOUGH_INK
+            pages[found.id] = replace(record, source=found.source, too_little_ink=little)
+            amounts[found.id] = found.amount
             described[found.id] = self._describe(found, own.get(found.id))
         ids = sorted(pages)
         queries = np.array([described[page] for page in ids])
         if len(ids) > 1:
             queries = self._space.pool(queries, [amounts[page] for page in ids])[None]
-        (hits,) = self._hits(queries, [list(own.values())], top, rerank, show_own=True)
+        if terms.other_documents:
+            documents = {page.document for page in pages.values()}
+            # A scan that is not yet ingested belongs to the document that its folder is.
+            documents |= {str(Path(pages[page].source).parent) for page in pages.keys() - own}
+            allowed &= ~among(self._column("document"), documents).to_numpy()
+        hits = self._answer(queries, list(own.values()), allowed, terms)
         little = sum(amounts.values()) < ENOUGH_INK
-        # The pages of a long query must not crowd out the answer.
-        if len(own) <= max(1, top // 2):
-            hits = hits[:top]
         return HitList(hits, tuple(pages.values()), little, self._metric, self._model)
 
     def neighbours(self, top: int, rerank: bool) -> Iterator[HitList]:
@@ -67,7 +103,9 @@ class Searcher:
         order = self._rows[by_source.to_numpy()].tolist()
         for start in range(0, len(order), _QUERIES_AT_ONCE):
             rows = order[start : start + _QUERIES_AT_ONCE]
-            found = self._hits(self._space.index.rows(rows), [[row] for row in rows], top, rerank)
+            queries, own = self._space.index.rows(rows), [[row] for row in rows]
+            with self._one_thread():
+                found = self._hits(self._space.rank(queries, own, top, rerank))
             for page, hits in zip(self._records(rows).values(), found, strict=True):
                 yield HitList(hits, (page,), page.too_little_ink, self._metric, self._model)
 
@@ -90,32 +128,72 @@ class Searcher:
             self._place_of_row[self._rows] = np.arange(len(self._rows))
             self._sightings = sightings
 
+    def _place(self, page: str) -> int | None:
+        place: int = pc.index(self._pages["id"], page).as_py()
+        return place if place >= 0 else None
+
+    def _ink(self, reading: str) -> pa.Table:
+        self._store.ink.refresh()
+        for shard, ids in locate(self._store.ink.shards(), [reading]):
+            return shard.read(ids=ids)
+        raise DamagedArchive.at(self._store.ink.folder, f"it lacks page {reading}")
+
+    def _column(self, name: str) -> pa.ChunkedArray:
+        """A value for each page."""
+        if name not in (known := sorted({"document", *self._metadata.names()})):
+            raise SamehandError(f"there is no column {name!r}. The archive has {', '.join(known)}.")
+        cells = self._metadata.column(name, self._pages["id"])
+        if name == "document":
+            return pc.if_else(pc.equal(cells, ""), self._pages["document"], cells)
+        return cells
+
     def _describe(self, specimen: Specimen, row: int | None) -> Floats:
         """An archived page keeps its stored form, which another machine might round otherwise."""
-        if row is not None:
+        if row is not None and specimen.whole:
             return self._space.index.rows([row]).ravel()
+        assert specimen.contours
         with self._one_thread():
             return self._space.describe(specimen.contours)
 
+    def _answer(
+        self, query: Floats, own: list[int], allowed: Flags, terms: Terms
+    ) -> tuple[Hit, ...]:
+        shown = [row for row in own if allowed[self._place_of_row[row]]]
+        # The pages of a long query must not crowd out the answer.
+        wanted = terms.top - len(shown) * (len(shown) <= max(1, terms.top // 2))
+        groups = self._column(plain_spelling(terms.group)) if terms.group else None
+        only, asked = None if allowed.all() else self._rows[allowed], terms.top
+        while True:
+            with self._one_thread():
+                ((rows, distances),) = self._space.rank(query, [own], asked, terms.rerank, only)
+            kept = list(range(len(rows)))
+            if groups is not None:
+                kept = _first_in_groups(groups.take(self._place_of_row[rows]).to_pylist())
+            if len(kept) >= wanted or len(rows) < asked:
+                break
+            asked *= 8
+        rows = np.concatenate([np.array(shown, np.int64), rows[kept[:wanted]]])
+        distances = np.concatenate([np.zeros(len(shown)), distances[kept[:wanted]]])
+        return self._hits([(rows, distances)], own)[0]
+
     def _hits(
-        self, queries: Floats, own: list[list[int]], top: int, rerank: bool, show_own: bool = False
+        self, rankings: Sequence[Ranking], own: Collection[int] = ()
     ) -> list[tuple[Hit, ...]]:
-        with self._one_thread():
-            rankings: list[Ranking] = self._space.rank(queries, own, top, rerank)
-        lists = [
-            [(row, 0.0, True) for row in mine if show_own]
-            + [
-                (row, far, False)
-                for row, far in zip(rows.tolist(), distances.tolist(), strict=True)
-            ]
-            for mine, (rows, distances) in zip(own, rankings, strict=True)
-        ]
-        pages = self._records(list({row for hits in lists for row, _, _ in hits}))
+        lists = [list(zip(rows.tolist(), far.tolist(), strict=True)) for rows, far in rankings]
+        pages = self._records(list({row for hits in lists for row, _ in hits}))
         return [
-            tuple(pages[hit[0]].as_hit(rank, *hit[1:]) for rank, hit in enumerate(hits, 1))
+            tuple(pages[row].as_hit(n, far, row in own) for n, (row, far) in enumerate(hits, 1))
             for hits in lists
         ]
 
     def _records(self, rows: Sequence[int]) -> dict[int, PageRecord]:
         sightings = self._pages.take(self._place_of_row[np.array(rows, np.int64)])
         return dict(zip(rows, page_records(sightings, self._metadata), strict=True))
+
+
+def _first_in_groups(values: Sequence[str]) -> list[int]:
+    """A page without a value is a group of its own."""
+    first: dict[str | int, int] = {}
+    for place, value in enumerate(values):
+        first.setdefault(plain_spelling(value) or place, place)
+    return list(first.values())

@@ -15,6 +15,7 @@ from ..ingest.outcomes import page_id
 from ..ingest.pages import digest_of, writing_on
 from ..ingest.regions import Regions
 from ..ingest.sources import absolute, local_scan, source_name
+from .boxes import Box
 
 
 @dataclass(frozen=True)
@@ -22,27 +23,35 @@ class Specimen:
     id: str
     source: str
     page: int
-    contours: Contours
+    amount: int
+    contours: Contours | None
+    """None for a stored page."""
+    whole: bool = True
 
 
-def specimens(images: Sequence[str | os.PathLike[str]], page: int | None) -> Iterator[Specimen]:
+def specimens(
+    images: Sequence[str | os.PathLike[str]], page: int | None, box: Box | None = None
+) -> Iterator[Specimen]:
     """One page of each file, or all that have writing. There is at least one."""
     found = False
     for image in images:
         with opened(image, page) as (digest, scan):
-            regions = regions_beside(image)
+            if box and page is None and scan.page_count > 1:
+                raise SamehandError(f"{source_name(image)} has several pages. Say which one.")
+            # What the user has marked goes before what a region file has.
+            regions = None if box else regions_beside(image)
             for number in range(1, scan.page_count + 1) if page is None else [page]:
                 try:
-                    ink = find_ink(writing_on(scan, number, regions))
+                    grey = writing_on(scan, number, regions)
                 except UnreadableScan as error:
                     raise UnreadableScan(f"page {number}: {error}") from error
-                if ink:
-                    found = True
-                    yield Specimen(
-                        page_id(digest, number), source_name(image), number, ink.contours
-                    )
+                if ink := find_ink(box.of_scan(grey) if box else grey):
+                    found, place = True, (page_id(digest, number), source_name(image), number)
+                    yield Specimen(*place, len(ink.contours.points), ink.contours, whole=not box)
     if not found:
-        blank = "the page is blank" if len(images) == 1 else "it and the other images are blank"
+        blank = f"the {'region' if box else 'page'} is blank" + ", as are the others" * (
+            len(images) > 1
+        )
         raise SamehandError(
             f"{source_name(images[0])}: {blank}: there is no handwriting to search with."
         )

@@ -1,0 +1,77 @@
+"""Hit lists as CSV."""
+
+import csv
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from .ingest.errors import SamehandError
+from .query.hits import HitList
+
+_NEIGHBOURS = "query,rank,match,distance,query_id,match_id,query_page,match_page"
+_FIELDS = "rank", "distance", "source", "page", "id", "document", "is_query", "too_little_ink"
+# Where a spreadsheet splits at semicolons or tabs, a cell may begin after one of those too.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-+=@])")
+_NUMBER = re.compile(r"[-+]?[\d.]+")
+
+
+def write_hits(hits: HitList) -> None:
+    names = sorted({name for hit in hits for name in hit.metadata})
+    header = [*_FIELDS, *(f"metadata.{name}" for name in names)]
+    rows = (
+        [*(getattr(hit, name) for name in _FIELDS), *(hit.metadata.get(name, "") for name in names)]
+        for hit in hits
+    )
+    _write(sys.stdout, [header, *rows])
+
+
+def write_neighbours(hit_lists: Iterable[HitList], out: str | None) -> None:
+    with _table_file(out) as file:
+        _write(file, [_NEIGHBOURS.split(",")])
+        for hits in hit_lists:
+            (q,) = hits.query
+            rows = (
+                [q.source, h.rank, h.source, h.distance, q.id, h.id, q.page, h.page] for h in hits
+            )
+            _write(file, rows)
+
+
+def _write(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    csv.writer(file).writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running users' text as a formula."""
+    text = isinstance(cell, str) and not _NUMBER.fullmatch(cell)
+    return _FORMULA.sub(r"\1'", str(cell)) if text else cell
+
+
+@contextmanager
+def _table_file(out: str | None) -> Iterator[TextIO]:
+    """It appears whole or not at all, and replaces no file but an earlier table of neighbours."""
+    if out is None or out == "-":
+        yield sys.stdout
+        return
+    path = Path(out).resolve()
+    if Path(out).exists() and not Path(out).is_file():
+        with Path(out).open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+        return
+    with suppress(FileNotFoundError), path.open("rb") as earlier:
+        if (start := earlier.read(16)) and not start.startswith(b"query,rank,match"):
+            raise SamehandError(
+                f"{out} exists, and is no table of neighbours. Choose another name."
+            )
+    if not path.parent.is_dir():
+        raise SamehandError(f"{out}: its folder does not exist.")
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

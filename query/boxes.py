@@ -1,0 +1,48 @@
+"""A part of a page to search with, given in the pixels of its upright scan."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..ingest.arrays import Floats, Grey
+from ..ingest.contours import Contours, trace
+from ..ingest.errors import SamehandError
+
+
+@dataclass(frozen=True)
+class Box:
+    left: int
+    top: int
+    width: int
+    height: int
+
+    def __post_init__(self) -> None:
+        if min(self.left, self.top) < 0 or min(self.width, self.height) < 1:
+            raise SamehandError(
+                f"the region {self} must be a left and a top from 0 up, a width and a height."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.left},{self.top},{self.width},{self.height}"
+
+    def of_scan(self, grey: Grey) -> Grey:
+        right, bottom = self._far_corner(*grey.shape)
+        return np.ascontiguousarray(grey[self.top : bottom, self.left : right])
+
+    def of_ink(self, contours: Contours, to_scan: Floats, height: int, width: int) -> Contours:
+        """Strokes are cut at the edge, as they are in a scan."""
+        (right, bottom), left, top = self._far_corner(height, width), self.left, self.top
+        corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) - 0.5
+        outline = np.linalg.solve(to_scan[:, :2], (corners - to_scan[:, 2]).T).T
+        ink, inside = np.zeros((2, *contours.points.max(0)[::-1] + 1), np.uint8)
+        cv2.fillPoly(ink, np.split(contours.points.astype(np.int32), contours.starts[1:-1]), 1)
+        cv2.fillConvexPoly(inside, np.rint(outline).astype(np.int32), 1)
+        return trace(ink & inside)
+
+    def _far_corner(self, height: int, width: int) -> tuple[int, int]:
+        if self.left >= width or self.top >= height:
+            raise SamehandError(
+                f"the region {self} lies off the page, which is {width} x {height} pixels."
+            )
+        return min(self.left + self.width, width), min(self.top + self.height, height)
