@@ -13,7 +13,7 @@ from .ingest.errors import SamehandError
 from .query.hits import HitList
 
 _NEIGHBOURS = "query,rank,match,distance,query_id,match_id,query_page,match_page"
-_FIELDS = "rank", "distance", "source", "page", "id", "document", "is_query", "too_little_ink"
+_FIELDS = "rank,distance,source,page,id,document,is_query,same_page,too_little_ink"
 # Where a spreadsheet splits at semicolons or tabs, a cell may begin after one of those too.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-+=@])")
 _NUMBER = re.compile(r"[-+]?[\d.]+")
@@ -21,9 +21,10 @@ _NUMBER = re.compile(r"[-+]?[\d.]+")
 
 def write_hits(hits: HitList) -> None:
     names = sorted({name for hit in hits for name in hit.metadata})
-    header = [*_FIELDS, *(f"metadata.{name}" for name in names)]
+    fields = _FIELDS.split(",")
+    header = [*fields, *(f"metadata.{name}" for name in names)]
     rows = (
-        [*(getattr(hit, name) for name in _FIELDS), *(hit.metadata.get(name, "") for name in names)]
+        [*(getattr(hit, name) for name in fields), *(hit.metadata.get(name, "") for name in names)]
         for hit in hits
     )
     _write(sys.stdout, [header, *rows])

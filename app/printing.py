@@ -83,6 +83,7 @@ def hit_list(hits: HitList, folder: Path | None = None, group: str | None = None
         source = Path(hit.source)
         shown = source.relative_to(folder) if source.is_relative_to(folder) else source
         notes = "  (the query itself)" * hit.is_query + "  (too little ink)" * hit.too_little_ink
+        notes += "  (another scan of the query)" * hit.same_page
         if group and (value := hit.value(group)) not in ("", hit.source):
             notes += printable(f"  {group}={value}")
         print(f"{hit.rank:4}  {hit.distance:8.4f}  {hit.page:4}  {printable(str(shown))}{notes}")

@@ -24,7 +24,8 @@ from samehand.ingest.ink import find_ink
 from samehand.query.stored import StoredPages
 
 SETS = ["icdar2013-test", "icdar2013-train", "arabic", "wills", "ruled", "medieval"]
-PARTS = ["sets", "agreement", "small", "arrivals", "batches", "lines", "copies"]
+PARTS = ["sets", "agreement", "small", "arrivals", "batches", "lines", "copies", "rescans"]
+RESCANNED = "icdar2013-test, rescanned"
 RANDOM = np.random.default_rng(0)
 
 
@@ -228,6 +229,25 @@ def copies(bench, options):
         table("Copies of one page", ["Files", "Not found first"], [[len(files), missed or "none"]])
 
 
+def rescans(bench, _):
+    """The archive has each page twice. The hand is scored among the originals alone."""
+    if RESCANNED in bench.folders:
+        files, marked, scores = bench.files("icdar2013-test"), Counter(), []
+        with bench.new_archive(like="icdar2013-test") as archive:
+            archive.ingest(bench.files(RESCANNED))
+            for file in files[:300]:
+                _, *hits = archive.search(file, top=201)
+                for hit in hits:
+                    twin = bench.original[hit.source].stem == bench.original[file].stem
+                    marked[twin] += hit.same_page
+                originals = [h.source for h in hits if bench.writers[h.source][0] != RESCANNED]
+                relevant = sum(bench.writers[other] == bench.writers[file] for other in files) - 1
+                scores.append(bench.score_one(file, originals, relevant))
+        row = [len(scores), marked[True], marked[False], 100 * np.mean(scores, axis=0)]
+        header = ["Queries", "Their other scans marked", "Other pages marked", "Top-1 / mAP"]
+        table("Each page twice", header, [row])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -238,7 +258,7 @@ def main():
     options = parser.parse_args()
     folders = {name: options.data / name for name in SETS}
     if options.rescanned:
-        folders["icdar2013-test, rescanned"] = options.rescanned
+        folders[RESCANNED] = options.rescanned
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), folders)
         for part in options.only:

@@ -27,8 +27,7 @@ from samehand.index.store import Store
 from samehand.ingest.decode import open_scan
 from samehand.ingest.fetching import Spool
 from samehand.ingest.ink import find_ink
-from samehand.ingest.pages import Page, digest_of
-from samehand.ingest.pdfs import measure
+from samehand.ingest.pages import Features, Page, digest_of
 from samehand.ingest.places import Place
 from samehand.ingest.sources import list_scans
 
@@ -58,9 +57,9 @@ def one_round(files, archive, model):
                         ink = find_ink(grey)
                     if ink:
                         with timed("seven PDFs"):
-                            page = Page(ink, measure(ink.contours), grey.shape)
+                            page = Page(ink, Features.of(ink.contours), grey.shape)
                         with timed("rows"):
-                            ink_rows({"": page}), pdf_rows({"": page.pdfs})
+                            ink_rows({"": page}), pdf_rows({"": page.features})
                         with timed("vector"):
                             model.load().encode(ink.contours)
     for start in range(0, len(files), 32):

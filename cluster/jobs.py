@@ -126,7 +126,7 @@ class Read:
             encoded = {page: encode(read.ink.contours) for page, read in pages.items()}
             vectors = write_vectors(self.model, encoded)
         ink = write_shard(store.ink.folder, ink_rows(pages))
-        pdfs = pdf_rows({page: read.pdfs for page, read in pages.items()})
+        pdfs = pdf_rows({page: read.features for page, read in pages.items()})
         return Batch(outcomes, ink, write_shard(store.pdfs.folder, pdfs), vectors)
 
     def _read(self, file: SourceFile, leaves: list[Leaf]) -> dict[str, Page | Outcome]:

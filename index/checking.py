@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
-from ..ingest.pdfs import measure
+from ..ingest.pages import Features
 from ..ingest.places import Place
 from .catalogue import Catalogue
 from .records import contours_in, pdf_rows
@@ -43,7 +43,7 @@ def check(store: Store, parallel: ParallelMap) -> Findings:
         rows = catalogue.rows.filter(among(catalogue.rows["reading"], lost))
         catalogue.mark(pc.unique(rows["id"]).to_pylist(), _LOST)
     for shard, ids in locate(store.ink.shards(), no_pdfs):
-        pdfs = {page: measure(contours) for page, contours in contours_in(shard.read(ids=ids))}
+        pdfs = {page: Features.of(contours) for page, contours in contours_in(shard.read(ids=ids))}
         store.pdfs.append([write_shard(store.pdfs.folder, pdf_rows(pdfs))])
     model = model_in_service(store)
     if model and not model.is_whole():

@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
 from ..ingest.ink import INK_VERSION, pack, unpack
-from ..ingest.pages import Page
+from ..ingest.pages import Features, Page
 from ..ingest.pdfs import CELLS, SIZES
 from .journal import columns
 from .models import StoredModel
@@ -45,13 +45,14 @@ def placed_ink_in(rows: pa.Table) -> tuple[Contours, Floats, int, int]:
     return unpack(row["contours"]), to_scan, row["scan_height"], row["scan_width"]
 
 
-def pdf_rows(pages: Mapping[str, Floats]) -> pa.Table:
-    features = {
-        name: pa.array([pdfs[cells] for pdfs in pages.values()], _FLOATS)
+def pdf_rows(pages: Mapping[str, Features]) -> pa.Table:
+    pdfs = {
+        name: pa.array([page.pdfs[cells] for page in pages.values()], _FLOATS)
         for name, cells in CELLS.items()
     }
+    layouts = pa.array([page.layout.tobytes() for page in pages.values()], pa.binary())
     versions = pa.array([PDF_VERSION] * len(pages), pa.int32())
-    return pa.table({"id": list(pages), "version": versions, **features})
+    return pa.table({"id": list(pages), "version": versions, **pdfs, "layout": layouts})
 
 
 def pdfs_in(rows: pa.Table) -> Floats:

@@ -5,17 +5,31 @@ from dataclasses import dataclass
 from io import BufferedReader
 from typing import BinaryIO, cast
 
-from .arrays import Floats, Grey
+from .arrays import Floats, Grey, Integers
+from .contours import Contours
 from .decode import Scan
+from .fingerprint import fingerprint
 from .ink import Ink, find_ink
 from .pdfs import measure
 from .regions import Regions, limit
 
 
 @dataclass(frozen=True)
+class Features:
+    """What is measured on a page's ink without a model."""
+
+    pdfs: Floats
+    layout: Integers
+
+    @classmethod
+    def of(cls, contours: Contours) -> "Features":
+        return cls(measure(contours), fingerprint(contours))
+
+
+@dataclass(frozen=True)
 class Page:
     ink: Ink
-    pdfs: Floats
+    features: Features
     scan_shape: tuple[int, int]
 
     @property
@@ -36,4 +50,4 @@ def writing_on(scan: Scan, number: int, regions: Regions | None) -> Grey:
 def read_page(grey: Grey) -> Page | None:
     """None for a blank page."""
     ink = find_ink(grey)
-    return Page(ink, measure(ink.contours), (grey.shape[0], grey.shape[1])) if ink else None
+    return Page(ink, Features.of(ink.contours), (grey.shape[0], grey.shape[1])) if ink else None

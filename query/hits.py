@@ -26,8 +26,8 @@ class PageRecord:
         """Empty where the page has none."""
         return self.document if column == "document" else self.metadata.get(column, "")
 
-    def as_hit(self, rank: int, distance: float, is_query: bool) -> "Hit":
-        return Hit(*self.fields(), rank, distance, is_query)
+    def as_hit(self, rank: int, distance: float, is_query: bool, same_page: bool) -> "Hit":
+        return Hit(*self.fields(), rank, distance, is_query, same_page)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,8 @@ class Hit(PageRecord):
     distance: float
     is_query: bool
     """Whether this is the very file and page that was searched with."""
+    same_page: bool
+    """Whether it seems to be another scan of that page, and so no evidence of a hand."""
 
 
 @dataclass(frozen=True)

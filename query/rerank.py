@@ -9,7 +9,7 @@ beyond doubt pool their evidence. The best single match stays first.
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ingest.arrays import Floats
+from ..ingest.arrays import Flags, Floats
 
 Matrix = NDArray[np.float64]
 
@@ -20,12 +20,11 @@ ALWAYS_LISTED = 32
 LOOKALIKES = slice(6, 128)
 """The ranks that the query is set apart from."""
 
-SAME_PAGE = 0.5
-"""The cosine above which two scans count as one page.
+SAME_PAGE = 0.3
+"""The least cosine of two scans of one page. Two scanners give about 0.6."""
 
-Two scanners give about 0.6. One pair of pages in a hundred in the same hand passes it too.
-"""
-
+# Pages as alike as this count once even if one is cropped, and so has another layout.
+_NEARLY_IDENTICAL = 0.7
 _STRONGEST_DIRECTION = 1.2
 # Stronger ones are damped to a little below that, since they are the least likely to be a hand.
 _OVERSHOOT = 0.15
@@ -47,16 +46,15 @@ def set_apart(query: Floats, lookalikes: Floats) -> Floats:
     return rest
 
 
-def support(query: Floats, shortlist: Floats) -> Matrix:
-    """For each vector of the shortlist, the factor from 1 up by which it is drawn to the query."""
+def support(query: Floats, shortlist: Floats, same_layout: Flags) -> Matrix:
+    """For each vector of the shortlist, the factor from 1 up by which it is drawn to the query.
+
+    `same_layout` is for all pairs, with the query first.
+    """
     vectors = np.vstack([query, shortlist], dtype=np.float32)
-    return support_among(_cosines((vectors @ vectors.T).astype(np.float64)))
-
-
-def support_among(cosines: Matrix) -> Matrix:
-    """The same from the cosines of all pairs, with the query first."""
+    cosines = _cosines((vectors @ vectors.T).astype(np.float64))
     # A page is no evidence for itself: the first of its scans stands for them all.
-    stand_in = (cosines > SAME_PAGE).argmax(1)
+    stand_in = (cosines > np.where(same_layout, SAME_PAGE, _NEARLY_IDENTICAL)).argmax(1)
     stand_in = np.minimum(stand_in, np.arange(len(cosines)))
     while (stand_in[stand_in] != stand_in).any():
         stand_in = stand_in[stand_in]

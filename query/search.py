@@ -1,6 +1,6 @@
 """Hit lists, each from one whole state of an archive."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from ..index.records import placed_ink_in
 from ..index.refit import model_in_service
 from ..index.shards import among, locate
 from ..index.store import Store
-from ..ingest.arrays import Flags, Floats
+from ..ingest.arrays import Flags
 from ..ingest.errors import DamagedArchive, SamehandError
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.sheets import plain_spelling
@@ -25,7 +25,7 @@ from .boxes import Box
 from .filters import Condition, matching
 from .hits import Hit, HitList, Metric, PageRecord
 from .listing import page_records
-from .metrics import Chi2, Fitted, Space
+from .metrics import Chi2, Fitted, Query, Space
 from .specimens import Specimen
 
 _QUERIES_AT_ONCE = 64
@@ -85,15 +85,19 @@ class Searcher:
             amounts[found.id] = found.amount
             described[found.id] = self._describe(found, own.get(found.id))
         ids = sorted(pages)
-        queries = np.array([described[page] for page in ids])
+        query = replace(described[ids[0]], own=list(own.values()))
         if len(ids) > 1:
-            queries = self._space.pool(queries, [amounts[page] for page in ids])[None]
+            parts = np.array([described[page].description for page in ids])
+            pooled = self._space.pool(parts, [amounts[page] for page in ids])
+            query = replace(query, description=pooled, layout=0 * query.layout)
         if terms.other_documents:
             documents = {page.document for page in pages.values()}
             # A scan that is not yet ingested belongs to the document that its folder is.
             documents |= {str(Path(pages[page].source).parent) for page in pages.keys() - own}
             allowed &= ~among(self._column("document"), documents).to_numpy()
-        hits = self._answer(queries, list(own.values()), allowed, terms)
+        # Of an archived page, the whole is compared even where a region is searched with.
+        wholes = [self._space.stored(own[page]) if page in own else described[page] for page in ids]
+        (hits,) = self._hits([self._answer(query, allowed, terms)], [wholes])
         little = sum(amounts.values()) < ENOUGH_INK
         return HitList(hits, tuple(pages.values()), little, self._metric, self._model)
 
@@ -103,9 +107,9 @@ class Searcher:
         order = self._rows[by_source.to_numpy()].tolist()
         for start in range(0, len(order), _QUERIES_AT_ONCE):
             rows = order[start : start + _QUERIES_AT_ONCE]
-            queries, own = self._space.index.rows(rows), [[row] for row in rows]
+            queries = [self._space.stored(row) for row in rows]
             with self._one_thread():
-                found = self._hits(self._space.rank(queries, own, top, rerank))
+                found = self._hits(self._space.rank(queries, top, rerank), [[q] for q in queries])
             for page, hits in zip(self._records(rows).values(), found, strict=True):
                 yield HitList(hits, (page,), page.too_little_ink, self._metric, self._model)
 
@@ -113,9 +117,9 @@ class Searcher:
         sightings = self._catalogue.refresh().rows
         self._metadata.refresh()
         table = self._store.pdfs if self._metric == "chi2" else self._store.vectors
-        if self._metric == "chi2":
-            table.refresh()
-        elif (model := model_in_service(self._store)) and model.id != self._model:
+        model = model_in_service(self._store) if self._metric == "fitted" else None
+        self._store.pdfs.refresh()
+        if model and model.id != self._model:
             self._space, self._model, self._sightings = Fitted(model), model.id, None
         if sightings is not self._sightings:
             self._sightings, self._pages = None, self._catalogue.pages("indexed")
@@ -123,7 +127,9 @@ class Searcher:
                 raise SamehandError(
                     f"{self._store.folder} has no indexed pages yet. Ingest some scans first."
                 )
-            self._rows = self._space.hold(table, self._pages["reading"].to_pylist())
+            self._rows = self._space.hold(
+                table, self._store.pdfs, self._pages["reading"].to_pylist()
+            )
             self._place_of_row = np.zeros(self._rows.max() + 1, np.int64)
             self._place_of_row[self._rows] = np.arange(len(self._rows))
             self._sightings = sightings
@@ -147,25 +153,23 @@ class Searcher:
             return pc.if_else(pc.equal(cells, ""), self._pages["document"], cells)
         return cells
 
-    def _describe(self, specimen: Specimen, row: int | None) -> Floats:
+    def _describe(self, specimen: Specimen, row: int | None) -> Query:
         """An archived page keeps its stored form, which another machine might round otherwise."""
         if row is not None and specimen.whole:
-            return self._space.index.rows([row]).ravel()
+            return self._space.stored(row)
         assert specimen.contours
         with self._one_thread():
-            return self._space.describe(specimen.contours)
+            return self._space.fresh(specimen.contours)
 
-    def _answer(
-        self, query: Floats, own: list[int], allowed: Flags, terms: Terms
-    ) -> tuple[Hit, ...]:
-        shown = [row for row in own if allowed[self._place_of_row[row]]]
+    def _answer(self, query: Query, allowed: Flags, terms: Terms) -> Ranking:
+        shown = [row for row in query.own if allowed[self._place_of_row[row]]]
         # The pages of a long query must not crowd out the answer.
         wanted = terms.top - len(shown) * (len(shown) <= max(1, terms.top // 2))
         groups = self._column(plain_spelling(terms.group)) if terms.group else None
         only, asked = None if allowed.all() else self._rows[allowed], terms.top
         while True:
             with self._one_thread():
-                ((rows, distances),) = self._space.rank(query, [own], asked, terms.rerank, only)
+                ((rows, distances),) = self._space.rank([query], asked, terms.rerank, only)
             kept = list(range(len(rows)))
             if groups is not None:
                 kept = _first_in_groups(groups.take(self._place_of_row[rows]).to_pylist())
@@ -174,17 +178,22 @@ class Searcher:
             asked *= 8
         rows = np.concatenate([np.array(shown, np.int64), rows[kept[:wanted]]])
         distances = np.concatenate([np.zeros(len(shown)), distances[kept[:wanted]]])
-        return self._hits([(rows, distances)], own)[0]
+        return rows, distances
 
     def _hits(
-        self, rankings: Sequence[Ranking], own: Collection[int] = ()
-    ) -> list[tuple[Hit, ...]]:
-        lists = [list(zip(rows.tolist(), far.tolist(), strict=True)) for rows, far in rankings]
-        pages = self._records(list({row for hits in lists for row, _ in hits}))
-        return [
-            tuple(pages[row].as_hit(n, far, row in own) for n, (row, far) in enumerate(hits, 1))
-            for hits in lists
-        ]
+        self, rankings: Sequence[Ranking], queries: Sequence[Sequence[Query]]
+    ) -> Iterator[tuple[Hit, ...]]:
+        """With each ranking go the pages that were searched with."""
+        pages = self._records(list({row for rows, _ in rankings for row in rows.tolist()}))
+        for (rows, distances), parts in zip(rankings, queries, strict=True):
+            own = {row for part in parts for row in part.own}
+            scans = {row for part in parts for row in self._space.other_scans(part, rows)} - own
+            yield tuple(
+                pages[row].as_hit(rank, far, row in own, row in scans)
+                for rank, (row, far) in enumerate(
+                    zip(rows.tolist(), distances.tolist(), strict=True), 1
+                )
+            )
 
     def _records(self, rows: Sequence[int]) -> dict[int, PageRecord]:
         sightings = self._pages.take(self._place_of_row[np.array(rows, np.int64)])

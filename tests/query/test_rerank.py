@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from samehand.index.model import quantise
+from samehand.query import rerank
 from samehand.query.metrics import Fitted
-from samehand.query.rerank import SHORTLIST, support
 
 
 def population(random, pages_of_writers):
@@ -15,6 +15,12 @@ def population(random, pages_of_writers):
     shared = 0.25 * random.normal(size=(len(writers), 4)) @ styles
     pages = 0.45 * hands[writers] + shared + random.normal(size=(len(writers), 2048))
     return writers, np.array([quantise(page) for page in pages])
+
+
+def support(query, shortlist, pages=None):
+    """`pages` says which of the query and the shortlist have one layout."""
+    pages = np.arange(len(shortlist) + 1) if pages is None else np.array(pages)
+    return rerank.support(query, shortlist, pages[:, None] == pages)
 
 
 def precisions(writers, vectors):
@@ -43,7 +49,8 @@ def test_other_scans_of_a_page_are_no_evidence():
     _, vectors = population(random, [3] * 20)
     # As much noise as another scanner adds: the cosine is 0.6.
     copies = [quantise(vectors[row] + random.normal(0, 59, 2048)) for row in (0, 0, 7, 7, 7)]
-    alone, with_copies = (support(vectors[0], [*vectors[1:], *more]) for more in ([], copies))
+    alone = support(vectors[0], vectors[1:])
+    with_copies = support(vectors[0], [*vectors[1:], *copies], [*range(60), 0, 0, 7, 7, 7])
     np.testing.assert_allclose(with_copies[:-5], alone, rtol=1e-6)
     np.testing.assert_allclose(with_copies[-5:], [alone.max()] * 2 + [alone[6]] * 3, rtol=1e-6)
 
@@ -66,10 +73,12 @@ def test_a_hand_is_found_beyond_the_pages_in_the_query_s_language():
     vectors = np.array([quantise(page) for page in pages.reshape(600, -1)])
     space.index.add(list(map(str, range(600))), vectors)
 
-    def ranked(top, rerank):
-        return space.rank(space.index.rows([0]), [[0]], top, rerank)[0][0].tolist()
+    space.layouts = dict.fromkeys(range(600), bytes(1024))
 
-    assert ranked(600, False).index(300) > SHORTLIST
+    def ranked(top, reranked):
+        return space.rank([space.stored(0)], top, reranked)[0][0].tolist()
+
+    assert ranked(600, False).index(300) > rerank.SHORTLIST
     whole = ranked(600, True)
     assert whole[0] == 300 and sorted(whole) == list(range(1, 600))
     assert all(ranked(top, True) == whole[:top] for top in (1, 40, 300))

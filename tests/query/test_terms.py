@@ -97,3 +97,17 @@ def test_no_cell_of_the_csv_is_a_formula(archive, shelf, tmp_path):
     (row,) = csv.DictReader(io.StringIO(done.stdout))
     assert (row["rank"], row["source"]) == ("1", str(scan))
     assert [row[f"metadata.{name}"] for name in ("=a", "b", "c")] == ["'=1+1", "-5", "x;'@SUM(A1)"]
+
+
+@METRICS
+def test_another_scan_of_the_page_is_marked_and_its_hand_s_other_pages_are_not(
+    archive, tmp_path, metric
+):
+    grey = cv2.copyMakeBorder(scans.page(4, 1), 90, 10, 40, 200, cv2.BORDER_REPLICATE)
+    turn = cv2.getRotationMatrix2D((500, 200), 1, 0.85)
+    grey = cv2.warpAffine(grey, turn, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    Image.fromarray(grey).save(tmp_path / "copy.jpg", quality=50)
+    for others in ([], [scans.save(tmp_path / "other.png", 6, 9)]):
+        hits = archive.search(tmp_path / "copy.jpg", others, top=24, metric=metric)
+        assert [hit.source[-7:] for hit in hits if hit.same_page] == ["4-1.png"]
+    assert not any(hit.same_page for hits in archive.neighbours(metric=metric) for hit in hits)
