@@ -5,7 +5,7 @@
     python benchmarks/continuous.py size FOLDER          the archive's bytes for each page
     python benchmarks/continuous.py book                 one TIFF of 50 pages, and one of 500
 
-`arrival` also times a rescan. Its archive has real records for N files, but beyond the first 64
+`arrival` also times other commands. Its archive has real records for N files, but beyond the first 64
 these repeat the ink, PDFs and vectors of those, with the vectors' cells shuffled.
 """
 
@@ -85,7 +85,7 @@ def _rows(table):
 
 
 def arrival(scratch, options):
-    """A page is searchable from the start of the first search that finds it."""
+    """A page is searchable from its commit, after which a search must find it."""
     scans, archive = scratch / "scans", samehand.open(scratch / "archive")
     write_scans(scans, 64)
     archive.ingest(scans)
@@ -93,7 +93,12 @@ def arrival(scratch, options):
     # The rows that were made up must not be fitted on.
     ingest = [*COMMAND, "ingest", archive.location, scans, "--no-refit"]
     subprocess.run(ingest, check=True, stdout=subprocess.DEVNULL)
-    rescan, _ = measured(ingest)
+    commands = {
+        "rescan": ingest,
+        "status": [*COMMAND, "status", archive.location],
+        "search": [*COMMAND, "search", archive.location, scans / "0.png"],
+    }
+    commands = {name: measured(command) for name, command in commands.items()}
     archive.search(scans / "0.png")
     searchable, answered = [], []
     with subprocess.Popen([*ingest, "--watch"], stdout=subprocess.PIPE, text=True) as watch:
@@ -115,7 +120,8 @@ def arrival(scratch, options):
             watch.terminate()
     return {
         "pages": archive.status().indexed,
-        "rescan_s": rescan,
+        "commands_seconds_and_mb": commands,
+        "search_in_python_s": round(float(np.median(np.subtract(answered, searchable))), 3),
         "searchable_p50_p95_s": np.percentile(searchable, [50, 95]).round(2).tolist(),
         "answered_p50_p95_s": np.percentile(answered, [50, 95]).round(2).tolist(),
     }
