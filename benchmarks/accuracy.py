@@ -40,7 +40,8 @@ class Bench:
             with (self.folders[name] / "labels.csv").open(encoding="utf-8") as labels:
                 rows = list(csv.DictReader(labels))
             (self.scratch / name).mkdir()
-            for row, number in zip(rows, RANDOM.permutation(len(rows)), strict=True):
+            numbers = np.random.default_rng(0).permutation(len(rows))
+            for row, number in zip(rows, numbers, strict=True):
                 scan = self.folders[name] / row["path"]
                 copy = str(shutil.copy(scan, self.scratch / name / f"{number:05}{scan.suffix}"))
                 self.writers[copy], self.original[copy] = (name, row["writer"]), scan
@@ -134,7 +135,9 @@ def small(bench, options):
 
     def row(size):
         names = ["icdar2013-test", "arabic", "wills", "ruled"]
-        scores = [both(draw(name, size)) for name in names for _ in range(options.draws)]
+        # Five pages have so few queries that one miss decides a draw.
+        draws = options.draws * (6 if size == 5 else 1)
+        scores = [both(draw(name, size)) for name in names for _ in range(draws)]
         return [size, len(scores), *np.mean(scores, axis=0)]
 
     def lopsided():

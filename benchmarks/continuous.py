@@ -5,8 +5,8 @@
     python benchmarks/continuous.py size FOLDER          the archive's bytes for each page
     python benchmarks/continuous.py book                 one TIFF of 50 pages, and one of 500
 
-`arrival` also times other commands. Its archive has real records for N files, but beyond the first 64
-these repeat the ink, PDFs and vectors of those, with the vectors' cells shuffled.
+`arrival` also times other commands. Its archive has real records for N files, but beyond the first
+64 these repeat the ink, PDFs and vectors of those, with the vectors' cells shuffled.
 """
 
 import argparse
