@@ -121,7 +121,11 @@ class Archive:
         from .query.search import Searcher, Terms
         from .query.specimens import specimens
 
-        files, stored, box = _flatten(images), _texts(ids), Box(*region) if region else None
+        files, stored, box = (
+            _flatten(images),
+            _texts(ids),
+            None if region is None else Box.of(region),
+        )
         if not (files or stored):
             raise SamehandError("name at least one image, or a page's id, to search with.")
         if box and len(files) + len(stored) > 1:

@@ -27,10 +27,15 @@ def unsettled(
         (source, stamp): tuple(canvas)
         for source, stamp, *canvas in columns(done, "source", "stamp", "position", "label", "link")
     }
+    known = catalogue.rows["document"]
+    folders = set(
+        known.filter(among(known, {_folder(file) for file in files})).unique().to_pylist()
+    )
     unread, renamed = [], {}
     for file in files:
         before, canvas = documents.get(file.name), canvases.get((file.name, file.stamp))
         if canvas is None:
+            before = before or (_folder(file) if _folder(file) in folders else None)
             unread.append(file if file.document or not before else replace(file, document=before))
         elif file.document and (file.document, file.position, file.label, file.link) != (
             before,
@@ -43,6 +48,10 @@ def unsettled(
         if (row["source"], row["stamp"]) in renamed
     )
     return unread
+
+
+def _folder(file: SourceFile) -> str:
+    return os.path.dirname(file.name)  # noqa: PTH120
 
 
 def new_and_changed(

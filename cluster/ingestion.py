@@ -64,9 +64,10 @@ class Ingestion:
         if len(files) > HANDFUL:
             self._crew.enlarge()
         new, changed = new_and_changed(self.ledger.catalogue, files)
+        begun = self._store.sources.refresh()
         self._take_new(new)
         if changed:
-            self._take_changed(changed)
+            self._take_changed(changed, begun)
 
     def _take_new(self, files: list[SourceFile]) -> None:
         leaves: list[Leaf] = []
@@ -82,7 +83,7 @@ class Ingestion:
         files.sort(key=lambda file: file.path)
         self._finish(chain(self._reads(leaves), self._surveys(files)))
 
-    def _take_changed(self, files: list[SourceFile]) -> None:
+    def _take_changed(self, files: list[SourceFile], begun: int) -> None:
         """Only with all of them hashed can a rewritten file be told from a renumbered one."""
         surveyed = self._survey(files[:SAMPLE])
         for start in range(SAMPLE, len(files), SAMPLE):
@@ -90,7 +91,7 @@ class Ingestion:
                 self._spool.discard(file)
             surveyed += self._survey(files[start : start + SAMPLE])
         arrivals = [leaf.seen() for leaf, failure in surveyed if not failure]
-        hand_down(self.ledger.catalogue, self.ledger.metadata, arrivals)
+        hand_down(self.ledger.catalogue, self.ledger.metadata, arrivals, begun)
         self._finish(self._reads(self._prepare(self.ledger.admit(surveyed))))
 
     def _prepare(self, leaves: list[Leaf]) -> list[Leaf]:

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from ..ingest.outcomes import REMOVED, Outcome
 from .catalogue import Catalogue, having
+from .succession import versions_of
 
 _PUT_BACK = Outcome("failed", "it was removed and put back. Ingest its source again.", passing=True)
 
@@ -17,7 +18,11 @@ def remove(catalogue: Catalogue, rows: pa.Table) -> int:
 
 def put_back(catalogue: Catalogue, rows: pa.Table) -> int:
     """Their ink may have been erased, so they wait for the next ingestion."""
-    return _change(catalogue, having(rows, "removed"), _PUT_BACK)
+    rows = having(rows, "removed")
+    versions = {row["id"] for row in versions_of(catalogue.history(), rows)}
+    earlier = versions & catalogue.removed() - set(catalogue.rows["id"].to_pylist())
+    catalogue.mark(earlier, _PUT_BACK)
+    return _change(catalogue, rows, _PUT_BACK)
 
 
 def _change(catalogue: Catalogue, rows: pa.Table, outcome: Outcome) -> int:

@@ -14,7 +14,7 @@ from .catalogue import Catalogue
 from .journal import first_of_each
 from .shards import Shard, among, ids_in, write_shard
 from .store import Store
-from .succession import in_slots_of, slot_of
+from .succession import versions_of
 from .table import Table
 
 FULL_SHARD = 8 * 2**20
@@ -60,12 +60,7 @@ def _erase(store: Store, catalogue: Catalogue, now: float) -> bool:
     history, standing = catalogue.history(), set(catalogue.refresh().readings())
     gone = history.filter(among(history["id"], catalogue.removed()))
     # Earlier versions of a removed page show the same writing.
-    slots = {(slot_of(row), row["page"]) for row in gone.to_pylist()}
-    removed = {
-        row["reading"]
-        for row in in_slots_of(history, gone.to_pylist())
-        if (slot_of(row), row["page"]) in slots and row["reading"]
-    } - standing
+    removed = {row["reading"] for row in versions_of(history, gone)} - standing
     stirred = history["source"].filter(pc.greater(history["time"], int(now - _DAY)))
     recent = _readings(history.filter(pc.is_in(history["source"], stirred)))
     replaced = _readings(history) - recent - standing

@@ -17,6 +17,7 @@ EDGE = 52
 """The relief at which a stroke ends, until its pen is known. Low, to keep hairlines whole."""
 
 _GRAIN_MARGIN = 5.0
+_ROUGHEST_GRAIN = 100
 _PAPER_STEP = 6
 _SHARPENING = 1.5
 _STROKE_REACH = 7
@@ -50,8 +51,13 @@ def grain(dark: Grey) -> tuple[int, int]:
     counts = np.bincount(dark[::11, ::11].ravel(), minlength=256)
     # Flat areas of zero are a scanner's backdrop or a border, and would hide the paper's noise.
     counts[0] //= 4 if counts[0] < counts[1:MIN_CONTRAST].sum() * 4 else 1
-    lower, middle = np.searchsorted(np.cumsum(counts), counts.sum() * np.array([0.16, 0.5]))
-    return int(middle), int(max(_GRAIN_MARGIN * (middle - lower), MIN_CONTRAST))
+    shares = np.array([0.16, 0.5, 0.95])
+    lower, middle, upper = np.searchsorted(np.cumsum(counts), counts.sum() * shares)
+    noise = _GRAIN_MARGIN * (middle - lower)
+    # In a tight crop of dense writing, the middle lies in the ink's halo.
+    if noise > _ROUGHEST_GRAIN and upper > _ROUGHEST_GRAIN + lower:
+        return int(lower), _ROUGHEST_GRAIN // 2
+    return int(middle), int(max(noise, MIN_CONTRAST))
 
 
 def relief_of(dark: Grey, paper: int, floor: float) -> Grey:

@@ -1,5 +1,7 @@
 """A part of a page to search with, given in the pixels of its upright scan."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -17,11 +19,15 @@ class Box:
     width: int
     height: int
 
-    def __post_init__(self) -> None:
-        if min(self.left, self.top) < 0 or min(self.width, self.height) < 1:
-            raise SamehandError(
-                f"the region {self} must be a left and a top from 0 up, a width and a height."
-            )
+    @classmethod
+    def of(cls, region: Iterable[float]) -> "Box":
+        with suppress(TypeError, ValueError, OverflowError):
+            box = cls(*(round(number) for number in region))
+            if min(box.left, box.top) >= 0 and min(box.width, box.height) >= 1:
+                return box
+        raise SamehandError(
+            f"the region {region} must be a left and a top from 0 up, a width and a height."
+        )
 
     def __str__(self) -> str:
         return f"{self.left},{self.top},{self.width},{self.height}"

@@ -43,7 +43,8 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
-        if not (found := _CONDITION.fullmatch(text)):
+        found = _CONDITION.fullmatch(text)
+        if not found or found[3].startswith(("=", "<", ">")):
             raise SamehandError(
                 f"{text!r} is no condition. Write one like writer=Anna or date>=1914."
             )
@@ -71,6 +72,8 @@ def matching(
 
 def _fitting(values: Sequence[str], conditions: Sequence[Condition]) -> list[str]:
     wanted, unwanted = ({c.value for c in conditions if c.sign == sign} for sign in ("=", "!="))
+    for absent in sorted((wanted | unwanted) - {"", *map(plain_spelling, values)}):
+        _log.warning("no page has exactly the %s %r.", conditions[0].column, absent)
     values = [
         value
         for value in values

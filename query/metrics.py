@@ -19,7 +19,7 @@ from ..index.table import Table
 from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
 from ..ingest.errors import DamagedArchive
-from ..ingest.fingerprint import SAME_LAYOUT, SIDE, fingerprint, layout_cosines
+from ..ingest.fingerprint import SAME_LAYOUT, SIDE, layout_cosines
 from ..ingest.pdfs import measure
 from .rerank import ALWAYS_LISTED, LOOKALIKES, SHORTLIST, set_apart, support
 
@@ -62,9 +62,6 @@ class Space(ABC):
     @abstractmethod
     def pool(self, descriptions: Floats, weights: Sequence[int]) -> Floats:
         """The description of several pages as one hand."""
-
-    def fresh(self, contours: Contours) -> Query:
-        return Query(self.describe(contours), fingerprint(contours), [])
 
     def stored(self, row: int) -> Query:
         return Query(self.index.rows([row])[0], self._layouts([row])[0], [row])

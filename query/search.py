@@ -1,6 +1,6 @@
 """Hit lists, each from one whole state of an archive."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -64,12 +64,12 @@ class Searcher:
             )
         (seen,) = self._pages.slice(place, 1).to_pylist()
         if not box:
-            return Specimen(page, seen["source"], seen["page"], seen["ink"], None)
+            return Specimen(page, seen["source"], seen["page"], seen["ink"], None, None)
         row = self._store.consistently(partial(self._ink, seen["reading"]))
         contours = box.of_ink(*placed_ink_in(row))
         if not (amount := len(contours.points)):
             raise SamehandError(f"the region {box} holds none of the page's stored ink.")
-        return Specimen(page, seen["source"], seen["page"], amount, contours, whole=False)
+        return Specimen(page, seen["source"], seen["page"], amount, contours, None, whole=False)
 
     def search(self, specimens: Iterable[Specimen], terms: Terms) -> HitList:
         """Pool the specimens as one hand, each by its amount of ink."""
@@ -91,13 +91,8 @@ class Searcher:
             pooled = self._space.pool(parts, [amounts[page] for page in ids])
             query = replace(query, description=pooled, layout=0 * query.layout)
         if terms.other_documents:
-            documents = {page.document for page in pages.values()}
-            # A scan that is not yet ingested belongs to the document that its folder is.
-            documents |= {str(Path(pages[page].source).parent) for page in pages.keys() - own}
-            allowed &= ~among(self._column("document"), documents).to_numpy()
-        # Of an archived page, the whole is compared even where a region is searched with.
-        wholes = [self._space.stored(own[page]) if page in own else described[page] for page in ids]
-        (hits,) = self._hits([self._answer(query, allowed, terms)], [wholes])
+            allowed &= ~self._in_documents_of(pages.values(), own)
+        (hits,) = self._hits([self._answer(query, allowed, terms)], [list(described.values())])
         little = sum(amounts.values()) < ENOUGH_INK
         return HitList(hits, tuple(pages.values()), little, self._metric, self._model)
 
@@ -135,7 +130,7 @@ class Searcher:
             self._sightings = sightings
 
     def _place(self, page: str) -> int | None:
-        place: int = pc.index(self._pages["id"], page).as_py()
+        place: int = pc.index(self._pages["id"], page).as_py() if page.isascii() else -1
         return place if place >= 0 else None
 
     def _ink(self, reading: str) -> pa.Table:
@@ -153,19 +148,41 @@ class Searcher:
             return pc.if_else(pc.equal(cells, ""), self._pages["document"], cells)
         return cells
 
+    def _in_documents_of(self, pages: Collection[PageRecord], archived: Collection[str]) -> Flags:
+        """A page with copies is in the document of each, unless the user has named its own."""
+        named = self._metadata.column("document", self._catalogue.rows["id"])
+        rows, documents = self._catalogue.rows, {page.document for page in pages}
+        of_rows = pc.if_else(pc.equal(named, ""), rows["document"], named)
+        documents.update(of_rows.filter(among(rows["id"], list(archived))).to_pylist())
+        # A scan that is not yet ingested belongs to the document that its folder is.
+        documents.update(str(Path(p.source).parent) for p in pages if p.id not in archived)
+        ids = rows["id"].filter(among(of_rows, documents))
+        inside: Flags = pc.is_in(self._pages["id"], ids).to_numpy()
+        return inside
+
     def _describe(self, specimen: Specimen, row: int | None) -> Query:
         """An archived page keeps its stored form, which another machine might round otherwise."""
-        if row is not None and specimen.whole:
-            return self._space.stored(row)
+        stored = None if row is None else self._space.stored(row)
+        if stored and specimen.whole:
+            return stored
         assert specimen.contours
         with self._one_thread():
-            return self._space.fresh(specimen.contours)
+            description = self._space.describe(specimen.contours)
+        if stored:
+            return replace(stored, description=description)
+        assert specimen.layout is not None
+        return Query(description, specimen.layout, [])
 
     def _answer(self, query: Query, allowed: Flags, terms: Terms) -> Ranking:
         shown = [row for row in query.own if allowed[self._place_of_row[row]]]
         # The pages of a long query must not crowd out the answer.
         wanted = terms.top - len(shown) * (len(shown) <= max(1, terms.top // 2))
         groups = self._column(plain_spelling(terms.group)) if terms.group else None
+        if groups is not None:
+            values = groups.filter(allowed)
+            wanted = min(
+                wanted, len(values.unique()) + pc.sum(pc.equal(values, ""), min_count=0).as_py()
+            )
         only, asked = None if allowed.all() else self._rows[allowed], terms.top
         while True:
             with self._one_thread():

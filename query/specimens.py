@@ -6,10 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..ingest.arrays import Integers
 from ..ingest.contours import Contours
 from ..ingest.decode import Scan, open_scan
 from ..ingest.errors import SamehandError, UnreadableScan
 from ..ingest.fetching import regions_of
+from ..ingest.fingerprint import fingerprint
 from ..ingest.ink import find_ink
 from ..ingest.outcomes import page_id
 from ..ingest.pages import digest_of, writing_on
@@ -26,6 +28,8 @@ class Specimen:
     amount: int
     contours: Contours | None
     """None for a stored page."""
+    layout: Integers | None
+    """Of the whole page, even where the contours are those of a region."""
     whole: bool = True
 
 
@@ -47,7 +51,10 @@ def specimens(
                     raise UnreadableScan(f"page {number}: {error}") from error
                 if ink := find_ink(box.of_scan(grey) if box else grey):
                     found, place = True, (page_id(digest, number), source_name(image), number)
-                    yield Specimen(*place, len(ink.contours.points), ink.contours, whole=not box)
+                    layout = fingerprint(((box and find_ink(grey)) or ink).contours)
+                    yield Specimen(
+                        *place, len(ink.contours.points), ink.contours, layout, whole=not box
+                    )
     if not found:
         blank = f"the {'region' if box else 'page'} is blank" + ", as are the others" * (
             len(images) > 1

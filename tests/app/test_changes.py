@@ -194,3 +194,23 @@ def test_a_copy_that_is_deleted_is_no_longer_a_source(archive, box):
     (box / "spare" / "20-0.png").unlink()
     archive.ingest(box)
     assert page_at(archive, box / "20-0.png").sources == (str(box / "20-0.png"),)
+
+
+def test_a_renumbering_that_is_seen_in_two_steps_mixes_nothing_up(archive, box):
+    (box / "20-1.png").rename(box / "20-0.png")
+    archive.ingest(scans.save(box / "20-1.png", 21))
+    archive.ingest(box)
+    assert page_at(archive, box / "20-0.png").metadata == {}
+
+
+@pytest.mark.parametrize("copy", ["new", "updated later", "deleted"])
+def test_a_backup_does_not_stand_in_the_way_of_a_new_version(archive, box, copy):
+    master, backup = box / "20-0.png", box / "backup.png"
+    if copy != "new":
+        archive.ingest(shutil.copy(master, backup))
+    scans.save(master, 21)
+    if copy == "updated later":
+        archive.ingest(box)
+    backup.unlink() if copy == "deleted" else shutil.copy(master, backup)
+    archive.ingest(box)
+    assert page_at(archive, master).metadata == {"writer": "Anna"}

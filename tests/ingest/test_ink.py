@@ -224,3 +224,14 @@ def test_any_picture_gives_ink_that_can_be_stored_or_none(seed, shape, coarsenes
     if ink := find_ink(picture):
         np.testing.assert_array_equal(unpack(pack(ink.contours)).points, ink.contours.points)
         assert np.isfinite(ink.to_scan).all()
+
+
+def test_dense_writing_with_a_halo_and_no_margin_is_not_blank():
+    strokes = cv2.dilate(np.uint8(draw_page(0, lines=8) < 140), np.ones((5, 5), np.uint8))
+    strokes = np.maximum(strokes, np.roll(strokes, 40, 0))[60:-60, 100:-100].astype(np.float32)
+    halo = cv2.GaussianBlur(strokes, (0, 0), 5)
+    noise = np.random.default_rng(0).normal(0, 2, halo.shape)
+    grey = (225 - 130 * strokes - 120 * halo + noise).clip(0, 255).astype(np.uint8)
+    ink = find_ink(grey)
+    x, y = (ink.contours.points @ ink.to_scan[:, :2].T + ink.to_scan[:, 2]).astype(int).T
+    assert len(x) > 10_000 and halo[y, x].mean() > 1.2 * halo.mean()

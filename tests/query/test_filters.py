@@ -49,7 +49,9 @@ def test_values_that_a_range_cannot_read_are_named(caplog):
             kept([value, "1450"], "date>1400")
 
 
-@pytest.mark.parametrize("text", ["writer", "=Anna", "date>soon", "date<1914-13", "n>"])
+@pytest.mark.parametrize(
+    "text", ["writer", "=Anna", "date>soon", "date<1914-13", "n>", "n=>1", "a==b"]
+)
 def test_a_malformed_condition_is_refused(text):
     with pytest.raises(SamehandError, match=text):
         Condition.parse(text)

@@ -110,4 +110,15 @@ def test_another_scan_of_the_page_is_marked_and_its_hand_s_other_pages_are_not(
     for others in ([], [scans.save(tmp_path / "other.png", 6, 9)]):
         hits = archive.search(tmp_path / "copy.jpg", others, top=24, metric=metric)
         assert [hit.source[-7:] for hit in hits if hit.same_page] == ["4-1.png"]
+    assert archive.search(tmp_path / "copy.jpg", region=(0, 0, 999, 300), metric=metric)[
+        0
+    ].same_page
     assert not any(hit.same_page for hits in archive.neighbours(metric=metric) for hit in hits)
+
+
+def test_a_page_is_in_the_document_of_each_of_its_copies(archive, tmp_path):
+    query, _ = scans.save_hands(tmp_path / "codex", [20], 2)
+    archive.ingest(tmp_path / "codex", document="folder")
+    scans.save(tmp_path / "codex" / "20-2.png", 20, 2)
+    archive.ingest(tmp_path / "codex", scans.save(tmp_path / "album" / "20-0.png", 20))
+    assert scans.hand_of(archive.search(query, other_documents=True)[0]) != 20
