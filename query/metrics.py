@@ -21,7 +21,7 @@ from ..ingest.contours import Contours
 from ..ingest.errors import DamagedArchive
 from ..ingest.fingerprint import SAME_LAYOUT, SIDE, layout_cosines
 from ..ingest.pdfs import measure
-from .rerank import ALWAYS_LISTED, LOOKALIKES, SHORTLIST, set_apart, support
+from .rerank import ALWAYS_LISTED, LOOKALIKES, SAME_PAGE, SHORTLIST, set_apart, support
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,11 @@ class Fitted(Space):
             self._reranked(*each, top, allowed)
             for each in zip(queries, plain, shortlists, strict=True)
         ]
+
+    def other_scans(self, query: Query, rows: Integers) -> Integers:
+        """Two copies of one text can have one layout by chance, so the hand must agree too."""
+        rows = super().other_scans(query, rows)
+        return rows[self.index.distances(query.description, self.index.rows(rows)) < 1 - SAME_PAGE]
 
     def _set_apart(self, query: Query, nearest: Integers) -> Query:
         rest = set_apart(query.description, self.index.rows(nearest[LOOKALIKES]))

@@ -22,7 +22,7 @@ LOOKALIKES = slice(6, 128)
 
 # The cosines above which two pages count as one: with one layout, and cropped to another.
 # Two scanners give about 0.6, and so do a few pages in one hand.
-_SAME_PAGE, _NEARLY_IDENTICAL = 0.3, 0.7
+SAME_PAGE, _NEARLY_IDENTICAL = 0.3, 0.7
 _STRONGEST_DIRECTION = 1.2
 # Stronger ones are damped to a little below that, since they are the least likely to be a hand.
 _OVERSHOOT = 0.15
@@ -52,7 +52,7 @@ def support(query: Floats, shortlist: Floats, same_layout: Flags) -> Matrix:
     vectors = np.vstack([query, shortlist], dtype=np.float32)
     cosines = _cosines((vectors @ vectors.T).astype(np.float64))
     # A page is no evidence for itself: the first of its scans stands for them all.
-    stand_in = (cosines > np.where(same_layout, _SAME_PAGE, _NEARLY_IDENTICAL)).argmax(1)
+    stand_in = (cosines > np.where(same_layout, SAME_PAGE, _NEARLY_IDENTICAL)).argmax(1)
     stand_in = np.minimum(stand_in, np.arange(len(cosines)))
     while (stand_in[stand_in] != stand_in).any():
         stand_in = stand_in[stand_in]
