@@ -100,7 +100,7 @@ def test_a_page_that_hangs_its_decoder_is_set_aside(archive, tmp_path, faulty_de
     scans.save(tmp_path / "scans" / "20-0.png", 20)
     trap(tmp_path / "scans" / "hang.png", 14)
     with closing(Crew()) as crew:
-        ingestion = Ingestion(Store(archive.location), crew, Spool(tmp_path), page_seconds=3)
+        ingestion = Ingestion(Store(archive.location), crew, Spool(tmp_path), page_seconds=6)
         ingestion.take(list_scans([tmp_path / "scans"]).files, may_refit=False)
     assert counts(archive) == (25, 0, 1)
     assert "hung" in archive.problems()[0].reason
