@@ -2,10 +2,11 @@
 
 from .archive import Archive, inspect, open
 from .evaluation import evaluate
+from .index.findings import Checked
 from .ingest.errors import SamehandError
 from .query.evaluation import Evaluation
 from .query.hits import Hit, HitList, ListedPage, PageRecord
-from .reports import Checked, Ingested, Problem, Status
+from .reports import Ingested, Problem, Status
 
 __all__ = [
     "Archive",

@@ -8,10 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .index.findings import Checked
 from .ingest.errors import SamehandError
 from .ingest.outcomes import ENOUGH_INK
 from .query.hits import METRICS, HitList, ListedPage, Metric
-from .reports import Checked, Document, Ingested, Problem, Status, problems_in
+from .reports import Document, Ingested, Problem, Status, problems_in
 
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
@@ -121,11 +122,8 @@ class Archive:
         from .query.search import Searcher, Terms
         from .query.specimens import specimens
 
-        files, stored, box = (
-            _flatten(images),
-            _texts(ids),
-            None if region is None else Box.of(region),
-        )
+        files, stored = _flatten(images), _texts(ids)
+        box = None if region is None else Box.of(region)
         if not (files or stored):
             raise SamehandError("name at least one image, or a page's id, to search with.")
         if box and len(files) + len(stored) > 1:
@@ -218,7 +216,7 @@ class Archive:
         self._store.require()
         self._known, self._searchers = None, {}
         with closing(Crew()) as crew:
-            return Checked(**vars(check(self._store, crew.map)))
+            return check(self._store, crew.map)
 
     def _catalogue(self) -> "Catalogue":
         from .index.catalogue import Catalogue

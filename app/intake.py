@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -141,12 +141,11 @@ class Intake:
                 f"{self.store.folder} is named like a scan. Name the archive first."
             )
         self.store.create() if self.sources else self.store.require()
-        with ExitStack() as stack:
-            spool = Spool(
-                Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="samehand-")))
-            )
-            stack.enter_context(upkeep_meanwhile(self.store.folder, refit_meanwhile, seconds))
-            yield Ingestion(self.store, crew, spool)
+        with (
+            tempfile.TemporaryDirectory(prefix="samehand-") as spool,
+            upkeep_meanwhile(self.store.folder, refit_meanwhile, seconds),
+        ):
+            yield Ingestion(self.store, crew, Spool(Path(spool)))
 
     def _in_documents(self, files: list[SourceFile]) -> list[SourceFile]:
         """A manifest is a document in any case."""

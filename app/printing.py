@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
+from .index.findings import Checked
 from .query.hits import HitList, ListedPage
-from .reports import Checked, Ingested, Problem, Status
+from .reports import Ingested, Problem, Status
 
 MESSAGES_SHOWN = 20
 

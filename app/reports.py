@@ -58,14 +58,3 @@ class Ingested:
     @property
     def failed(self) -> int:
         return len(self.failures)
-
-
-@dataclass(frozen=True)
-class Checked:
-    shards: int
-    damaged: tuple[str, ...]
-    """A message for each damaged file."""
-    rebuilt: int
-    """Pages whose PDFs or vector were made again from their ink."""
-    lost: int
-    """Pages that now count as failed, until their sources are ingested again."""

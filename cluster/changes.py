@@ -27,15 +27,10 @@ def unsettled(
         (source, stamp): tuple(canvas)
         for source, stamp, *canvas in columns(done, "source", "stamp", "position", "label", "link")
     }
-    known = catalogue.rows["document"]
-    folders = set(
-        known.filter(among(known, {_folder(file) for file in files})).unique().to_pylist()
-    )
     unread, renamed = [], {}
     for file in files:
         before, canvas = documents.get(file.name), canvases.get((file.name, file.stamp))
         if canvas is None:
-            before = before or (_folder(file) if _folder(file) in folders else None)
             unread.append(file if file.document or not before else replace(file, document=before))
         elif file.document and (file.document, file.position, file.label, file.link) != (
             before,
@@ -47,11 +42,17 @@ def unsettled(
         for row in catalogue.at({source for source, _ in renamed}).to_pylist()
         if (row["source"], row["stamp"]) in renamed
     )
-    return unread
+    return _joining_folders(catalogue, unread)
 
 
-def _folder(file: SourceFile) -> str:
-    return os.path.dirname(file.name)  # noqa: PTH120
+def _joining_folders(catalogue: Catalogue, files: list[SourceFile]) -> list[SourceFile]:
+    """A file with no document yet joins its folder, if that is one."""
+    folders, known = [os.path.dirname(f.name) for f in files], catalogue.rows["document"]  # noqa: PTH120
+    documents = set(known.filter(among(known, set(folders))).unique().to_pylist())
+    return [
+        replace(file, document=folder) if not file.document and folder in documents else file
+        for file, folder in zip(files, folders, strict=True)
+    ]
 
 
 def new_and_changed(

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
@@ -11,6 +10,7 @@ from ..ingest.outcomes import Outcome
 from ..ingest.pages import Features
 from ..ingest.places import Place
 from .catalogue import Catalogue
+from .findings import Checked
 from .records import contours_in, pdf_rows
 from .refit import ParallelMap, add_vectors, encode, model_in_service, refit
 from .shards import Shard, among, ids_in, locate, write_shard
@@ -20,18 +20,10 @@ from .table import Table
 _LOST = Outcome("failed", "its ink was in a damaged shard. Ingest its source again.", passing=True)
 
 
-@dataclass(frozen=True)
-class Findings:
-    shards: int
-    damaged: tuple[str, ...]
-    rebuilt: int
-    lost: int
-
-
-def check(store: Store, parallel: ParallelMap) -> Findings:
+def check(store: Store, parallel: ParallelMap) -> Checked:
     """PDFs, vectors and the model are made again from ink. A page without ink has failed."""
     if logs := tuple(message for table in store.tables for message in _damaged_log(store, table)):
-        return Findings(0, logs, 0, 0)
+        return Checked(0, logs, 0, 0)
     damaged = [message for table in store.tables for message in _set_aside_damaged(store, table)]
     catalogue = Catalogue(store)
     readings = set(catalogue.readings())
@@ -58,7 +50,7 @@ def check(store: Store, parallel: ParallelMap) -> Findings:
     elif useless := store.vectors.shards():
         store.vectors.replace(useless, [])
     shards = sum(len(table.shards()) for table in store.tables)
-    return Findings(shards, tuple(damaged), len((no_pdfs | no_vectors) - lost), len(lost))
+    return Checked(shards, tuple(damaged), len((no_pdfs | no_vectors) - lost), len(lost))
 
 
 def _advice(store: Store, table: Table) -> str:

@@ -25,6 +25,10 @@ class Contours:
     points: Integers
     starts: Integers
 
+    def chains(self) -> list[Integers]:
+        """Each contour apart, as OpenCV takes them."""
+        return np.split(self.points.astype(np.int32), self.starts[1:-1])
+
 
 def trace(mask: Mask) -> Contours:
     return trace_runs(find_runs(mask))

@@ -42,7 +42,7 @@ class Box:
         corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) - 0.5
         outline = np.linalg.solve(to_scan[:, :2], (corners - to_scan[:, 2]).T).T
         ink, inside = np.zeros((2, *contours.points.max(0)[::-1] + 1), np.uint8)
-        cv2.fillPoly(ink, np.split(contours.points.astype(np.int32), contours.starts[1:-1]), 1)
+        cv2.fillPoly(ink, contours.chains(), 1)
         cv2.fillConvexPoly(inside, np.rint(outline).astype(np.int32), 1)
         return trace(ink & inside)
 

@@ -104,7 +104,8 @@ class Searcher:
             rows = order[start : start + _QUERIES_AT_ONCE]
             queries = [self._space.stored(row) for row in rows]
             with self._one_thread():
-                found = self._hits(self._space.rank(queries, top, rerank), [[q] for q in queries])
+                rankings = self._space.rank(queries, top, rerank)
+            found = self._hits(rankings, [[query] for query in queries])
             for page, hits in zip(self._records(rows).values(), found, strict=True):
                 yield HitList(hits, (page,), page.too_little_ink, self._metric, self._model)
 
@@ -143,16 +144,18 @@ class Searcher:
         """A value for each page."""
         if name not in (known := sorted({"document", *self._metadata.names()})):
             raise SamehandError(f"there is no column {name!r}. The archive has {', '.join(known)}.")
-        cells = self._metadata.column(name, self._pages["id"])
         if name == "document":
-            return pc.if_else(pc.equal(cells, ""), self._pages["document"], cells)
-        return cells
+            return self._documents(self._pages)
+        return self._metadata.column(name, self._pages["id"])
+
+    def _documents(self, sightings: pa.Table) -> pa.ChunkedArray:
+        named = self._metadata.column("document", sightings["id"])
+        return pc.if_else(pc.equal(named, ""), sightings["document"], named)
 
     def _in_documents_of(self, pages: Collection[PageRecord], archived: Collection[str]) -> Flags:
         """A page with copies is in the document of each, unless the user has named its own."""
-        named = self._metadata.column("document", self._catalogue.rows["id"])
         rows, documents = self._catalogue.rows, {page.document for page in pages}
-        of_rows = pc.if_else(pc.equal(named, ""), rows["document"], named)
+        of_rows = self._documents(rows)
         documents.update(of_rows.filter(among(rows["id"], list(archived))).to_pylist())
         # A scan that is not yet ingested belongs to the document that its folder is.
         documents.update(str(Path(p.source).parent) for p in pages if p.id not in archived)

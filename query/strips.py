@@ -15,8 +15,7 @@ def draw_strip(contours: Contours) -> Grey:
     left, top = _fullest_window(contours)
     strip = np.full((HEIGHT, WIDTH), 255, np.uint8)
     # Filled together, inner contours leave their holes open.
-    chains = np.split(contours.points.astype(np.int32), contours.starts[1:-1])
-    cv2.fillPoly(strip, chains, 0, offset=(-left, -top))
+    cv2.fillPoly(strip, contours.chains(), 0, offset=(-left, -top))
     return strip
 
 
