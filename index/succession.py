@@ -59,7 +59,7 @@ def hand_down(
     for row in history.filter(among(history["digest"], digests)).to_pylist():
         if row["sequence"] <= begun:
             slots[row["digest"]].add(slot_of(row))
-    present, standing = _still_present(catalogue.rows, digests, arrivals), set(catalogue.readings())
+    present = _still_present(catalogue.rows, digests, arrivals)
     heirs = {
         seen["id"]: old["id"]
         for seen, old in pairs
@@ -68,14 +68,17 @@ def hand_down(
         if old["digest"] not in present and slots[seen["digest"]] <= slots[old["digest"]]
     }
     cells, removed = metadata.refresh().of([*heirs, *heirs.values()]), catalogue.removed()
-    metadata.attach(
-        {
-            heir: cells[page] | own if heir in standing else dict.fromkeys(own, "") | cells[page]
-            for heir, page in heirs.items()
-            for own in [cells.get(heir, {})]
-            if page in cells
-        }
-    )
+    indexed = catalogue.having("indexed")["id"]
+    standing, inherited = set(indexed.filter(among(indexed, list(heirs))).to_pylist()), {}
+    for heir, page in heirs.items():
+        if page in cells:
+            # A page that stands elsewhere keeps its own values. Otherwise they are stale.
+            own = cells.get(heir, {})
+            kept = (
+                own if heir in standing else {name: "" for name in own if name not in cells[page]}
+            )
+            inherited[heir] = cells[page] | kept
+    metadata.attach(inherited)
     catalogue.mark((heir for heir, page in heirs.items() if page in removed), REMOVED)
     catalogue.refresh()
 

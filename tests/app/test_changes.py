@@ -214,3 +214,19 @@ def test_a_backup_does_not_stand_in_the_way_of_a_new_version(archive, box, copy)
     backup.unlink() if copy == "deleted" else shutil.copy(master, backup)
     archive.ingest(box)
     assert page_at(archive, master).metadata == {"writer": "Anna"}
+
+
+def test_a_page_with_regions_keeps_its_own_metadata_when_its_backup_follows(archive, box, tmp_path):
+    master, backup = box / "20-0.png", box / "backup.png"
+    archive.ingest(shutil.copy(master, backup))
+    scans.save(master, 21)
+    height, width = scans.page(21).shape
+    (box / "20-0.xml").write_text(
+        f'<PcGts><Page imageWidth="{width}" imageHeight="{height}"><TextRegion>'
+        '<Coords points="0,0 900,0 900,300 0,300"/></TextRegion></Page></PcGts>'
+    )
+    (tmp_path / "m.csv").write_text("path,writer\nbox/20-0.png,Bea\n")
+    archive.ingest(box, metadata=tmp_path / "m.csv")
+    shutil.copy(master, backup)
+    archive.ingest(box)
+    assert page_at(archive, master).metadata == {"writer": "Bea"}
