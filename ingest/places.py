@@ -60,6 +60,9 @@ class Place:
 
     def entries(self, recursive: bool = False) -> list[fs.FileInfo]:
         """Empty if there is no such folder."""
+        # Arrow's own allowance fails if another process makes the folder at that moment.
+        if not (self.on_s3 or self.exists()):
+            return []
         selector = fs.FileSelector(self._path, allow_not_found=True, recursive=recursive)
         return list(self._files.get_file_info(selector))
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
@@ -30,3 +32,15 @@ def test_a_damaged_shard_is_named(tmp_path):
     path.write_bytes(content)
     with pytest.raises(SamehandError, match=written.name):
         written.read()
+
+
+def test_an_archive_can_be_opened_while_it_is_being_made(tmp_path):
+    def wait_for(store):
+        while not store.exists():
+            pass
+
+    with ThreadPoolExecutor(1) as thread:
+        for attempt in range(300):
+            waiting = thread.submit(wait_for, store := Store(tmp_path / str(attempt)))
+            store.create()
+            assert waiting.exception() is None
