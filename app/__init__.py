@@ -6,7 +6,7 @@ from .index.findings import Checked
 from .ingest.errors import SamehandError
 from .query.evaluation import Evaluation
 from .query.hits import Hit, HitList, ListedPage, PageRecord
-from .reports import Ingested, Problem, Status
+from .reports import IndexStatus, Ingested, Problem, Status
 
 __all__ = [
     "Archive",
@@ -14,6 +14,7 @@ __all__ = [
     "Evaluation",
     "Hit",
     "HitList",
+    "IndexStatus",
     "Ingested",
     "ListedPage",
     "PageRecord",

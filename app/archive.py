@@ -4,19 +4,18 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .index.findings import Checked
 from .ingest.errors import SamehandError
 from .ingest.outcomes import ENOUGH_INK
-from .query.hits import METRICS, HitList, ListedPage, Metric
-from .reports import Document, Ingested, Problem, Status, problems_in
+from .query.hits import HitList, ListedPage, Metric
+from .reports import Document, Ingested, Problem, Status, problems_in, status_of
 
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
-    from .query.search import Searcher
+    from .query.search import Searcher, Searchers
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -54,7 +53,7 @@ class Archive:
         self._store = Store(location)
         self._store.exists()
         self.location = str(self._store.folder)
-        self._searchers: dict[Metric, Searcher] = {}
+        self._searchers: Searchers | None = None
         self._known: Catalogue | None = None
 
     def ingest(
@@ -103,7 +102,7 @@ class Archive:
         *images: Paths,
         ids: str | Iterable[str] = (),
         page: int | None = None,
-        region: tuple[int, int, int, int] | None = None,
+        region: tuple[int, int, int, int] | str | None = None,
         where: str | Iterable[str] = (),
         other_documents: bool = False,
         group: str | None = None,
@@ -117,52 +116,40 @@ class Archive:
         (left, top, width, height) in the scan's pixels. `where` has conditions such as
         "date>=1914", and `group` names a column whose values get one hit each.
         """
-        from .query.boxes import Box
-        from .query.filters import Condition
-        from .query.search import Searcher, Terms
+        from .query.question import Question
         from .query.specimens import specimens
 
-        files, stored = _flatten(images), _texts(ids)
-        box = None if region is None else Box.of(region)
-        if not (files or stored):
-            raise SamehandError("name at least one image, or a page's id, to search with.")
-        if box and len(files) + len(stored) > 1:
-            raise SamehandError("a region is for one page. Name one image or id.")
-        if page is not None and not files:
-            raise SamehandError("a page number is for an image. An id names its page already.")
-        terms = Terms(top, rerank, [*map(Condition.parse, _texts(where))], other_documents, group)
-        self._check_ranking(metric, top)
-        if metric not in self._searchers:
-            self._searchers[metric] = Searcher(self._store, metric)
-        searcher = self._searchers[metric].refresh()
-        found = specimens(files, page, box) if files else ()
-        return searcher.search(chain((searcher.stored(i, box) for i in stored), found), terms)
+        files = _flatten(images)
+        question = Question.of(
+            len(files),
+            _texts(ids),
+            page,
+            region,
+            _texts(where),
+            other_documents,
+            group,
+            top,
+            rerank,
+        )
+        searcher = self._searcher(metric)
+        found = specimens(files, page, question.box, searcher.model) if files else ()
+        return searcher.search(found, question)
 
     def neighbours(
         self, *, top: int = 10, metric: Metric = "fitted", rerank: bool = True
     ) -> Iterator[HitList]:
         """The hit list of each indexed page, itself left out, ranked as `search` ranks it."""
-        from .query.search import Searcher
+        from .query.question import checked_top
 
-        self._check_ranking(metric, top)
-        # A searcher of its own stays with one state, whatever is asked of the archive meanwhile.
-        return Searcher(self._store, metric).refresh().neighbours(top, rerank)
+        return self._searcher(metric).neighbours(checked_top(top), rerank)
 
     def status(self) -> Status:
-        from .index.store import FORMAT
-
         catalogue = self._catalogue()
         amounts = catalogue.pages("indexed")["ink"].to_numpy()
+        counts = {name: len(catalogue.pages(name)) for name in ("skipped", "failed", "removed")}
+        counts |= {"indexed": len(amounts), "too_little_ink": int((amounts < ENOUGH_INK).sum())}
         self._store.vectors.refresh()
-        return Status(
-            indexed=len(amounts),
-            skipped=len(catalogue.pages("skipped")),
-            failed=len(catalogue.pages("failed")),
-            removed=len(catalogue.pages("removed")),
-            too_little_ink=int((amounts < ENOUGH_INK).sum()),
-            model=self._store.model_id(),
-            format=FORMAT,
-        )
+        return status_of(self._store.folder, counts, self._store.model_id())
 
     def problems(self) -> list[Problem]:
         """The failed pages and then the skipped ones, with their reasons."""
@@ -171,10 +158,12 @@ class Archive:
 
     def pages(self) -> list[ListedPage]:
         """The indexed pages, document by document, each in natural order of names."""
+        from .index.entries import entries_of
         from .index.metadata import Metadata
-        from .query.listing import list_pages
+        from .query.listing import by_document
 
-        return list_pages(self._catalogue(), Metadata(self._store))
+        rows = self._catalogue().having("indexed")
+        return by_document(entries_of(rows, Metadata(self._store).of(rows["id"].to_pylist())))
 
     def remove(self, *names: Paths, page: int | None = None, undo: bool = False) -> int:
         """Take pages out of every result, for good, and return how many.
@@ -201,12 +190,14 @@ class Archive:
             raise SamehandError(f"{self.location} has no indexed pages to fit on.")
         with closing(Crew(workers)) as crew:
             refit_now(self._store, crew, readings)
+        self._update_cache()
 
     def compact(self) -> None:
         """Merge small shards, erase the ink of removed pages, and free the space now."""
         from .index.upkeep import keep_up
 
         self._store.consistently(lambda: keep_up(self._store, self._catalogue(), thorough=True))
+        self._update_cache()
 
     def check(self) -> Checked:
         """Verify every file, set damaged ones aside, and rebuild what the stored ink allows."""
@@ -214,9 +205,13 @@ class Archive:
         from .index.checking import check
 
         self._store.require()
-        self._known, self._searchers = None, {}
+        self._known = None
         with closing(Crew()) as crew:
-            return check(self._store, crew.map)
+            checked = check(self._store, crew.map)
+        # With a damaged log, nothing was verified.
+        if checked.shards or not checked.damaged:
+            self._update_cache(anew=True)
+        return checked
 
     def _catalogue(self) -> "Catalogue":
         from .index.catalogue import Catalogue
@@ -225,12 +220,18 @@ class Archive:
         self._known = self._known.refresh() if self._known else Catalogue(self._store)
         return self._known
 
-    def _check_ranking(self, metric: Metric, top: int) -> None:
-        if metric not in METRICS:
-            raise SamehandError(f"there is no metric {metric!r}. Choose {' or '.join(METRICS)}.")
-        if top < 1:
-            raise SamehandError(f"the number of hits must be 1 or more, not {top}.")
-        self._store.require()
+    def _searcher(self, metric: Metric) -> "Searcher":
+        from .query.search import Searchers
+
+        if not self._searchers:
+            self._store.require()
+            self._searchers = Searchers(self._store)
+        return self._searchers.current(metric)
+
+    def _update_cache(self, anew: bool = False) -> None:
+        from .index.indexes import keep_cache_up
+
+        keep_cache_up(self._store, anew)
 
 
 def _flatten(paths: Iterable[Paths]) -> list[PathLike]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import commands
 from .ingest.errors import SamehandError, explained
-from .printing import printable
+from .printing import complain
 from .query.hits import METRICS
 
 
@@ -25,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for names in lists:
         names += rest
     logging.basicConfig(handlers=[_Warnings()])
+    # Delta Lake would report each commit that it merely has to repeat.
+    os.environ.setdefault("RUST_LOG", "off")
     # As an exception, a request to end takes the workers with it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -43,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _stop(message: str, code: int) -> int:
-    print(f"samehand: {printable(message)}", file=sys.stderr)
+    complain(message)
     return code
 
 
@@ -72,14 +74,14 @@ def _parser() -> argparse.ArgumentParser:
     ingest.add_argument("--document", choices=["file", "folder"], help="what makes a document")
     _add_workers(ingest)
     ingest.add_argument("--retry-failed", action="store_true", help="read failed files again")
-    ingest.add_argument("--no-refit", dest="refit", action="store_false", help="keep the model")
+    _add_no_refit(ingest)
 
     search = command(commands.search)
     search.add_argument("images", metavar="IMAGE", nargs="*", help="several are pooled as one hand")
     repeated: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
     search.add_argument("--id", dest="ids", metavar="ID", help="a stored page", **repeated)
     search.add_argument("--page", type=_count, metavar="N", help="use only this page of the file")
-    search.add_argument("--region", type=_region, metavar="X,Y,W,H", help="in the scan's pixels")
+    search.add_argument("--region", metavar="X,Y,W,H", help="in the scan's pixels")
     search.add_argument("--where", metavar="CONDITION", help="such as 'date>=1914'", **repeated)
     search.add_argument("--other-documents", action="store_true", help="not the query's own")
     search.add_argument("--group", metavar="COLUMN", help="one hit for each document or writer")
@@ -90,6 +92,14 @@ def _parser() -> argparse.ArgumentParser:
     neighbours = command(commands.neighbours)
     neighbours.add_argument("--out", metavar="FILE.csv", help="default: standard output")
     _add_ranking(neighbours)
+
+    serve = command(commands.serve)
+    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs a token")
+    serve.add_argument("--port", type=_port, default=8000, help="default: 8000. 0 takes a free one")
+    serve.add_argument(
+        "--watch", dest="watched", metavar="SOURCE", help="ingest it too", **repeated
+    )
+    _add_no_refit(serve)
 
     status = command(commands.status)
     status.add_argument(
@@ -133,6 +143,10 @@ def _add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=_count, metavar="N", help="default: one a core")
 
 
+def _add_no_refit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-refit", dest="refit", action="store_false", help="keep the model")
+
+
 def _add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
 
@@ -155,17 +169,16 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _region(text: str) -> tuple[int, ...]:
-    parts = text.replace(",", " ").split()
-    if len(parts) != 4 or not all(part.isdecimal() for part in parts):
-        raise argparse.ArgumentTypeError(f"{text!r} is not four whole numbers, like 0,50,800,300")
-    return tuple(map(int, parts))
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
 
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name == "samehand":
-            print(f"samehand: {printable(record.getMessage())}", file=sys.stderr)
+            complain(record.getMessage())
 
 
 class _Version(argparse.Action):

@@ -49,17 +49,26 @@ def _watch(archive: Archive, sources: list[str], options: dict[str, Any]) -> Non
 def search(archive: str, images: list[str], as_json: bool, as_csv: bool, **options: Any) -> None:
     """List the pages whose hand is nearest to that of a scan, or of a stored page."""
     hits = Archive(archive).search(images, **options)
+    for warning in hits.warnings:
+        printing.complain(warning)
     if as_json:
         print(json.dumps(asdict(hits), indent=2))
     elif as_csv:
-        hit_table.write_hits(hits)
+        print(hit_table.hits_as_csv(hits), end="")
     else:
-        printing.hit_list(hits, group=(options["group"] or "").lower())
+        print(*printing.hit_lines(hits, options["group"], Path.cwd()), sep="\n")
 
 
 def neighbours(archive: str, out: str | None, **options: Any) -> None:
     """Write every page's hit list as CSV."""
     hit_table.write_neighbours(Archive(archive).neighbours(**options), out)
+
+
+def serve(archive: str, **options: Any) -> None:
+    """Answer searches and take uploads over HTTP, until stopped."""
+    from .service.server import serve
+
+    serve(archive, **options)
 
 
 def status(archive: str, listed: bool, as_json: bool) -> None:
@@ -152,7 +161,7 @@ def demo() -> None:
         if ingest(str(archive), [str(scans)]):
             raise SamehandError("the demo's pages could not all be ingested.")
         print("\nSearching with a new page in hand 3.")
-        printing.hit_list(Archive(archive).search(unknown, top=6), scans)
+        print(*printing.hit_lines(Archive(archive).search(unknown, top=6), None, scans), sep="\n")
 
 
 class _ProgressBar:

@@ -1,6 +1,7 @@
 """Hit lists as CSV."""
 
 import csv
+import io
 import os
 import re
 import sys
@@ -19,7 +20,7 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-+=@])")
 _NUMBER = re.compile(r"[-+]?[\d.]+")
 
 
-def write_hits(hits: HitList) -> None:
+def hits_as_csv(hits: HitList) -> str:
     names = sorted({name for hit in hits for name in hit.metadata})
     fields = _FIELDS.split(",")
     header = [*fields, *(f"metadata.{name}" for name in names)]
@@ -27,7 +28,8 @@ def write_hits(hits: HitList) -> None:
         [*(getattr(hit, name) for name in fields), *(hit.metadata.get(name, "") for name in names)]
         for hit in hits
     )
-    _write(sys.stdout, [header, *rows])
+    _write(text := io.StringIO(), [header, *rows])
+    return text.getvalue()
 
 
 def write_neighbours(hit_lists: Iterable[HitList], out: str | None) -> None:

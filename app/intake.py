@@ -20,6 +20,7 @@ from .cluster.jobs import warm_up
 from .cluster.ledger import Progress
 from .cluster.upkeeper import upkeep_meanwhile
 from .index.catalogue import having
+from .index.indexes import keep_cache_up
 from .index.naming import MetadataSheet
 from .index.refit import refit_is_due
 from .index.store import Store
@@ -60,6 +61,7 @@ class Intake:
             if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
                 refit_now(self.store, crew, readings)
         self.store.consistently(partial(keep_up, self.store, catalogue))
+        keep_cache_up(self.store)
         return report
 
     def watch(self, progress: Progress, stop: threading.Event) -> Generator[Ingested, None, None]:

@@ -1,7 +1,7 @@
 """Results as text for people."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -18,6 +18,10 @@ def printable(text: str) -> str:
         ascii(letter)[1:-1] if letter < " " or "\x7f" <= letter < "\xa0" else letter
         for letter in text
     )
+
+
+def complain(message: str) -> None:
+    print(f"samehand: {printable(message)}", file=sys.stderr)
 
 
 def count(number: int, noun: str) -> str:
@@ -69,25 +73,21 @@ def pages(listed: Sequence[ListedPage]) -> None:
             print(printable("  " + "  ".join(filter(None, [place, *notes]))))
 
 
-def hit_list(hits: HitList, folder: Path | None = None, group: str | None = None) -> None:
-    """Sources within the folder, by default the current one, are shown from there."""
-    folder = folder or Path.cwd()
+def hit_lines(hits: HitList, group: str | None, folder: Path | None = None) -> Iterator[str]:
+    """Sources within the folder are shown from there."""
     if len(hits.query) > 1:
-        print(f"The query's {len(hits.query):,} pages are pooled as one hand.")
+        yield f"The query's {len(hits.query):,} pages are pooled as one hand."
     if hits.too_little_ink:
-        print("The query has too little ink for its hits to be relied on.")
-    if not hits:
-        print("No page meets the conditions.")
-        return
-    print("rank  distance  page  source")
+        yield "The query has too little ink for its hits to be relied on."
+    yield "rank  distance  page  source" if hits else "No page meets the conditions."
     for hit in hits:
-        source = Path(hit.source)
-        shown = source.relative_to(folder) if source.is_relative_to(folder) else source
+        inside = folder and Path(hit.source).is_relative_to(folder)
+        shown = str(Path(hit.source).relative_to(folder or "")) if inside else hit.source
         notes = "  (the query itself)" * hit.is_query + "  (too little ink)" * hit.too_little_ink
         notes += "  (another scan of the query)" * hit.same_page
-        if group and (value := hit.value(group)) not in ("", hit.source):
-            notes += printable(f"  {group}={value}")
-        print(f"{hit.rank:4}  {hit.distance:8.4f}  {hit.page:4}  {printable(str(shown))}{notes}")
+        if group and (value := hit.value(group.lower())) not in ("", hit.source):
+            notes += f"  {group.lower()}={value}"
+        yield printable(f"{hit.rank:4}  {hit.distance:8.4f}  {hit.page:4}  {shown}{notes}")
 
 
 def status(counts: Status, problems: Sequence[Problem]) -> None:
@@ -98,6 +98,9 @@ def status(counts: Status, problems: Sequence[Problem]) -> None:
     if counts.removed:
         print(f"removed  {counts.removed:,}")
     print(f"model    {counts.model or 'none yet'}")
+    for metric, index in counts.indexes.items():
+        if index.form == "sketched":
+            print(f"index    {metric}: sketched, recall {index.recall:.3f}")
     for problem in problems:
         print(_describe(problem))
 

@@ -1,10 +1,15 @@
 """What an archive says of itself and of an ingestion."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
+
+from .query.hits import METRICS, Metric
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from .ingest.places import Place
 
 Document = Literal["file", "folder"]
 
@@ -25,6 +30,13 @@ def problems_in(sightings: "pa.Table") -> list[Problem]:
 
 
 @dataclass(frozen=True)
+class IndexStatus:
+    form: Literal["exact", "sketched"]
+    recall: float
+    """The share of the nearest pages that it found when it was built."""
+
+
+@dataclass(frozen=True)
 class Status:
     indexed: int
     skipped: int
@@ -34,6 +46,21 @@ class Status:
     """How many of the indexed pages are flagged so."""
     model: str | None
     format: int
+    indexes: dict[Metric, IndexStatus] = field(hash=False)
+    """By metric, those that this machine has built."""
+
+
+def status_of(archive: "Place", counts: Mapping[str, int], model: str | None) -> Status:
+    from .index.cache import Cache
+    from .index.label import Label
+    from .index.store import FORMAT
+
+    indexes = {
+        metric: IndexStatus("sketched" if label.sketched else "exact", label.recall)
+        for metric in METRICS
+        if (label := Label.read(Cache(archive), metric))
+    }
+    return Status(**counts, model=model, format=FORMAT, indexes=indexes)
 
 
 @dataclass(frozen=True)

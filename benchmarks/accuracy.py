@@ -19,7 +19,7 @@ import numpy as np
 from scipy.signal import find_peaks
 
 import samehand
-from samehand.index.nearest import CELL_WEIGHTS
+from samehand.index.forms import CELL_WEIGHTS
 from samehand.ingest.ink import find_ink
 from samehand.query.stored import StoredPages
 

@@ -48,9 +48,13 @@ class Child:
             raise result
         return self._job, result
 
-    def kill(self) -> None:
-        """From any thread. A job that is running ends as a crash."""
+    def kill(self, grace: float = 0) -> None:
+        """From any thread. A job that is still running after so many seconds ends as a crash."""
         if process := self._process:
+            if grace:
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(grace)
             process.kill()
 
     def close(self) -> None:

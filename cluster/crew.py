@@ -15,15 +15,15 @@ TRIES = 3
 
 
 class Crew:
-    def __init__(self, size: int | None = None) -> None:
+    def __init__(self, size: int | None = None, may_start_ray: bool = True) -> None:
         if size is not None and size < 1:
             raise SamehandError(f"the number of workers must be 1 or more, not {size}.")
-        self._size = size or _cores()
+        self._size, self._may_start_ray = size or cores(), may_start_ray
         self.workers: Workers = Child()
 
     def enlarge(self) -> None:
         """Start Ray. No job may be running."""
-        if isinstance(self.workers, Child):
+        if self._may_start_ray and isinstance(self.workers, Child):
             self.workers.close()
             self.workers = Actors(self._size)
 
@@ -46,5 +46,5 @@ class Crew:
         self.workers.close()
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

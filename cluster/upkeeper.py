@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from ..index.catalogue import Catalogue
+from ..index.indexes import keep_cache_up
 from ..index.refit import refit, refit_is_due
 from ..index.store import Store
 from ..index.upkeep import keep_up
@@ -63,3 +64,4 @@ def _round(archive: Place, may_refit: bool) -> None:
     if may_refit and refit_is_due(store, readings := catalogue.readings()):
         refit(store, readings, lambda jobs: (job() for job in jobs))
     store.consistently(partial(keep_up, store, catalogue))
+    keep_cache_up(store, wait=False)

@@ -57,13 +57,13 @@ class Catalogue:
     def refresh(self) -> "Catalogue":
         news = self._store.consistently(self._journal.news)
         if len(news):
-            is_mark = pc.is_null(news["source"])
-            self.marks = first_of_each(pa.concat_tables([news.filter(is_mark), self.marks]), "id")
+            marks, seen = marks_and_sightings(news)
+            self.marks = first_of_each(pa.concat_tables([marks, self.marks]), "id")
             touched = pc.is_in(self._standing["source"], news["source"])
-            history = [news.filter(pc.invert(is_mark)), self._standing.filter(touched)]
+            history = [seen, self._standing.filter(touched)]
             parts = [standing(pa.concat_tables(history)), self._standing.filter(pc.invert(touched))]
             self._standing = pa.concat_tables(parts).combine_chunks()
-            self.rows = _marked(self._standing, self.marks)
+            self.rows = marked(self._standing, self.marks)
         return self
 
     def history(self) -> pa.Table:
@@ -74,8 +74,7 @@ class Catalogue:
         self.record(map(ending, sources))
 
     def record(self, sightings: Iterable[Mapping[str, Any]]) -> None:
-        now = {"time": int(time.time())}
-        self._journal.write([{**sighting, **now} for sighting in sightings])
+        record(self._store, sightings)
 
     def mark(self, ids: Iterable[str], outcome: Outcome) -> None:
         self.record({"id": page} | outcome.fields() for page in ids)
@@ -87,13 +86,7 @@ class Catalogue:
         return having(self.rows, result)
 
     def pages(self, result: str) -> pa.Table:
-        """One row a page. Failures stay apart by source, since each file needs mending."""
-        rows = self.having(result)
-        if result == "failed":
-            return rows
-        # A copy without its region file must not undo the regions.
-        whole = pc.equal(rows["reading"], rows["id"])
-        return first_of_each(rows.take(pc.sort_indices(whole)), "id")
+        return pages_in(self.rows, result)
 
     def readings(self) -> list[str]:
         """The ids under which the indexed pages have their ink, PDFs and vectors."""
@@ -112,6 +105,11 @@ class Catalogue:
         }
 
 
+def record(store: Store, events: Iterable[Mapping[str, Any]]) -> None:
+    now = {"time": int(time.time())}
+    Journal(store.sources, SCHEMA).write([{**event, **now} for event in events])
+
+
 def ending(source: str) -> Sighting:
     return {
         "source": source,
@@ -125,6 +123,21 @@ def ending(source: str) -> Sighting:
 
 def having(rows: pa.Table, result: str) -> pa.Table:
     return rows.filter(pc.equal(rows["result"], result))
+
+
+def pages_in(rows: pa.Table, result: str) -> pa.Table:
+    """One row a page. Failures stay apart by source, since each file needs mending."""
+    rows = having(rows, result)
+    if result == "failed":
+        return rows
+    # A copy without its region file must not undo the regions.
+    whole = pc.equal(rows["reading"], rows["id"])
+    return first_of_each(rows.take(pc.sort_indices(whole)), "id")
+
+
+def marks_and_sightings(events: pa.Table) -> tuple[pa.Table, pa.Table]:
+    is_mark = pc.is_null(events["source"])
+    return events.filter(is_mark), events.filter(pc.invert(is_mark))
 
 
 def settled(rows: pa.Table, retry_failed: bool) -> pa.Table:
@@ -151,7 +164,7 @@ def standing(history: pa.Table) -> pa.Table:
     return pa.concat_tables([unread, first_of_each(read, "source", "page")])
 
 
-def _marked(rows: pa.Table, marks: pa.Table) -> pa.Table:
+def marked(rows: pa.Table, marks: pa.Table) -> pa.Table:
     """A removal holds for later sightings too. A failure gives way to the next reading."""
     if not len(marks):
         return rows
@@ -160,6 +173,6 @@ def _marked(rows: pa.Table, marks: pa.Table) -> pa.Table:
         pc.equal(mark["result"], "removed"), pc.greater(mark["sequence"], rows["sequence"])
     ).fill_null(False)
     for name in ("result", "reason", "passing"):
-        marked = pc.if_else(applies, mark[name], rows[name])
-        rows = rows.set_column(SCHEMA.get_field_index(name), name, marked)
+        values = pc.if_else(applies, mark[name], rows[name])
+        rows = rows.set_column(rows.schema.get_field_index(name), name, values)
     return rows

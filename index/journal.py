@@ -8,15 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .shards import Shard, write_shard
+from .shards import write_shard
 from .table import Table
 
 
 class Journal:
-    def __init__(self, table: Table, schema: pa.Schema) -> None:
+    def __init__(
+        self, table: Table, schema: pa.Schema, version: int = 0, shards: Sequence[str] = ()
+    ) -> None:
+        """`version` and the names of its `shards` say how far it has been read."""
         self._table, self._schema = table, schema
-        self._read: set[Shard] = set()
-        self._sequence = 0
+        self.version, self.shards = version, shards
 
     def write(self, events: Sequence[Mapping[str, Any]]) -> None:
         rows = pa.Table.from_pylist(list(events), self._schema)
@@ -33,12 +35,12 @@ class Journal:
         Compaction brings up no old ones.
         """
         version = self._table.refresh()
-        shards = set(self._table.shards())
+        shards, read = self._table.shards(), set(self.shards)
         rows = pa.concat_tables(
-            [self._schema.empty_table(), *(s.read() for s in shards - self._read)]
+            [self._schema.empty_table(), *(s.read() for s in shards if s.name not in read)]
         )
-        rows = rows.filter(pc.greater(rows["sequence"], self._sequence))
-        self._read, self._sequence = shards, version
+        rows = rows.filter(pc.greater(rows["sequence"], self.version))
+        self.version, self.shards = version, [shard.name for shard in shards]
         return rows.sort_by([("sequence", "descending"), (self._schema.names[1], "ascending")])
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .journal import Journal, columns, first_of_each
 from .shards import among
@@ -36,15 +35,6 @@ class Metadata:
             if value:
                 found[page][name] = value
         return dict(found)
-
-    def names(self) -> list[str]:
-        return sorted(self._rows["name"].unique().to_pylist())
-
-    def column(self, name: str, ids: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Each page's value, or an empty one."""
-        rows = self._rows.filter(pc.equal(self._rows["name"], name))
-        # Of several rows, this finds the first, which is the newest.
-        return rows["value"].take(pc.index_in(ids, rows["id"])).fill_null("")
 
     def attach(self, pages: Mapping[str, Cells]) -> None:
         """Only what differs is written."""

@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
+from ..ingest.errors import DamagedArchive
 from ..ingest.ink import INK_VERSION, pack, unpack
 from ..ingest.pages import Features, Page
 from ..ingest.pdfs import CELLS, SIZES
 from .journal import columns
 from .models import StoredModel
-from .shards import Shard, write_shard
+from .shards import Shard, locate, write_shard
 from .store import Store
 
 PDF_VERSION = 1
@@ -38,9 +39,16 @@ def contours_in(rows: pa.Table) -> Iterator[tuple[str, Contours]]:
     return ((page, unpack(packed)) for page, packed in columns(rows, "id", "contours"))
 
 
-def placed_ink_in(rows: pa.Table) -> tuple[Contours, Floats, int, int]:
-    """The first row's contours, their map to the scan, and the scan's height and width."""
-    row = rows.to_pylist()[0]
+def stored_ink(store: Store, reading: str) -> tuple[Contours, Floats, int, int]:
+    """A page's contours, their map to the scan, and the scan's height and width."""
+
+    def read() -> pa.Table:
+        store.ink.refresh()
+        for shard, ids in locate(store.ink.shards(), [reading]):
+            return shard.read(ids=ids)
+        raise DamagedArchive.at(store.ink.folder, f"it lacks page {reading}")
+
+    row = store.consistently(read).to_pylist()[0]
     to_scan = np.array(row["to_scan"], np.float32).reshape(2, 3)
     return unpack(row["contours"]), to_scan, row["scan_height"], row["scan_width"]
 
@@ -71,4 +79,12 @@ def write_vectors(model: StoredModel, vectors: Mapping[str, Integers]) -> Shard:
 
 
 def vectors_in(rows: pa.Table) -> Integers:
-    return np.frombuffer(b"".join(rows["vector"].to_pylist()), np.int8).reshape(len(rows), -1)
+    return _signed_bytes(rows["vector"])
+
+
+def layouts_in(rows: pa.Table) -> Integers:
+    return _signed_bytes(rows["layout"])
+
+
+def _signed_bytes(column: pa.ChunkedArray) -> Integers:
+    return np.frombuffer(b"".join(column.to_pylist()), np.int8).reshape(len(column), -1)

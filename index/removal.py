@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import REMOVED, Outcome
-from .catalogue import Catalogue, having
+from .catalogue import Catalogue, having, record
+from .store import Store
 from .succession import versions_of
 
 _PUT_BACK = Outcome("failed", "it was removed and put back. Ingest its source again.", passing=True)
@@ -14,6 +15,11 @@ def remove(catalogue: Catalogue, rows: pa.Table) -> int:
     """One commit, so that all go at once. Returns how many were not removed before."""
     rows = rows.filter(pc.not_equal(rows["result"], "removed"))
     return _change(catalogue, rows, REMOVED)
+
+
+def remove_by_id(store: Store, page: str) -> None:
+    """A page that is known to be there, without loading the catalogue."""
+    record(store, [{"id": page} | REMOVED.fields()])
 
 
 def put_back(catalogue: Catalogue, rows: pa.Table) -> int:

@@ -1,15 +1,16 @@
 """A Delta Lake table, used as the log of which shards count."""
 
 import time
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from deltalake.transaction import AddAction, RemoveAction
 
-from ..ingest.errors import SamehandError
+from ..ingest.errors import StorageFault
 from ..ingest.places import Place
 from .shards import Shard
 
@@ -25,6 +26,8 @@ class Table:
 
     def refresh(self) -> int:
         """Catch up with other processes, and return the version."""
+        if self._log is not None and self.ends_at(version := self._log.version()):
+            return version
         with self._using_log():
             if self._log is not None:
                 self._log.update_incremental()
@@ -48,6 +51,19 @@ class Table:
             shards = [Shard(self.folder, name, size, at / 1000) for at, name, size in files]
             self._listed = self._log.version(), shards
         return self._listed[1]
+
+    def ends_at(self, version: int) -> bool:
+        """Whether that is the latest version, at far less cost than `refresh`."""
+        # Entries are deleted when old, but never a later one before an earlier.
+        return not self._entry(version + 1).exists() and (
+            not version or self._entry(version).exists()
+        )
+
+    def signature(self, version: int) -> int:
+        """Tells this version from one that a backup has since reached by other commits."""
+        with self._using_log(), suppress(FileNotFoundError):
+            return zlib.crc32(self._entry(version).read()) if version else 0
+        return -1
 
     def commit(self, added: Sequence[Shard], removed: Sequence[Shard] = ()) -> bool:
         """Make the next version, unless someone else has: then nothing changes, and it is False."""
@@ -104,6 +120,9 @@ class Table:
                 and self._log.vacuum(hours, False, False, full=uncommitted)
             )
 
+    def _entry(self, version: int) -> Place:
+        return self.folder / f"_delta_log/{version:020}.json"
+
     def _create(self, first: Shard) -> DeltaTable:
         schema = first.read().schema
         if self._partition:
@@ -132,7 +151,7 @@ class Table:
             yield
         except (DeltaError, OSError) as error:
             cause = " ".join(str(error).split())
-            raise SamehandError(
+            raise StorageFault(
                 f"{self.folder}: the commit log cannot be read or written ({cause}). "
                 "What was committed before is kept. If this lasts, run `samehand check`."
             ) from error

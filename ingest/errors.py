@@ -13,7 +13,32 @@ class Unavailable(SamehandError):
     """A source cannot be listed now, but may be later."""
 
 
-class DamagedArchive(SamehandError):
+class NotReady(SamehandError):
+    """The same request will be answered a little later."""
+
+
+class NoSuchPage(SamehandError):
+    """Its argument is the id."""
+
+    def __str__(self) -> str:
+        return (
+            f"no indexed page has the id {self.args[0]!r}. `samehand pages --json` lists the ids."
+        )
+
+
+class Conflict(SamehandError):
+    """The request is sound, but the archive is in no state for it."""
+
+
+class NoPages(Conflict):
+    pass
+
+
+class StorageFault(SamehandError):
+    """The archive or its cache cannot be read or written."""
+
+
+class DamagedArchive(StorageFault):
     """A file of the archive is missing, or is not as it was written."""
 
     @classmethod

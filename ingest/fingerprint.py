@@ -34,7 +34,8 @@ def fingerprint(contours: Contours) -> Integers:
 
 
 def layout_cosines(some: Integers, others: Integers) -> Floats:
-    first, second = (rows.astype(np.float32) for rows in (some, others))
-    lengths = np.outer(*(np.linalg.norm(rows, axis=1) for rows in (first, second)))
+    first = some.astype(np.float32)
+    second = first if others is some else others.astype(np.float32)
+    lengths = np.outer(*(np.sqrt(np.vecdot(rows, rows)) for rows in (first, second)))
     cosines: Floats = first @ second.T / lengths.clip(1)
     return cosines

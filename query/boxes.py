@@ -20,13 +20,15 @@ class Box:
     height: int
 
     @classmethod
-    def of(cls, region: Iterable[float]) -> "Box":
+    def of(cls, region: str | Iterable[float]) -> "Box":
         with suppress(TypeError, ValueError, OverflowError):
-            box = cls(*(round(number) for number in region))
+            numbers = region.replace(",", " ").split() if isinstance(region, str) else region
+            box = cls(*(round(float(number)) for number in numbers))
             if min(box.left, box.top) >= 0 and min(box.width, box.height) >= 1:
                 return box
         raise SamehandError(
-            f"the region {region} must be a left and a top from 0 up, a width and a height."
+            f"the region {region!r} must be a left and a top from 0 up, a width and a height, "
+            "like 0,50,800,300."
         )
 
     def __str__(self) -> str:

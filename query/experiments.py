@@ -6,7 +6,7 @@ from typing import get_args
 import faiss
 import numpy as np
 
-from ..index.nearest import chi_squared
+from ..index.kernels import chi_squared
 from ..ingest.arrays import Floats
 from ..ingest.pdfs import CELLS, WEIGHTS
 from .codebooks import fitted_emissions
@@ -75,7 +75,7 @@ def distances(pdfs: Floats, distance: Distance) -> Floats:
     apart = np.zeros((len(pdfs), len(pdfs)), np.float32)
     roots = np.sqrt(pdfs)
     for row, root in enumerate(roots):
-        apart[row, :row] = apart[:row, row] = chi_squared(root, roots[:row])
+        apart[row, :row] = apart[:row, row] = chi_squared(root, roots, np.arange(row))
     return apart
 
 

@@ -1,19 +1,17 @@
 """Conditions on metadata, such as `writer=Anna` or `date>=1914`."""
 
-import logging
 import re
 from calendar import monthrange
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-import pyarrow as pa
 
-from ..index.shards import among
-from ..ingest.arrays import Flags
+from ..index.directory import Directory
+from ..index.selection import Selection
 from ..ingest.errors import SamehandError
 from ..ingest.sheets import plain_spelling
 
@@ -31,8 +29,6 @@ _HOLDS: dict[str, Callable[[_Span, _Span], bool]] = {
     ">": lambda value, bound: value[0] > bound[1],
     "<": lambda value, bound: value[1] < bound[0],
 }
-
-_log = logging.getLogger("samehand")
 
 
 @dataclass(frozen=True)
@@ -56,34 +52,48 @@ class Condition:
         return cls(column, sign, value)
 
 
-def matching(
-    conditions: Iterable[Condition], column: Callable[[str], pa.ChunkedArray], pages: int
-) -> Flags:
-    """Which pages meet all conditions. Several `=` on one column mean one of those values."""
+def known_column(name: str, columns: Collection[str]) -> None:
+    if name not in columns:
+        raise SamehandError(f"there is no column {name!r}. The archive has {', '.join(columns)}.")
+
+
+@dataclass(frozen=True)
+class Matching:
+    pages: Selection
+    warnings: tuple[str, ...]
+
+
+def matching(directory: Directory, pages: Selection, conditions: Iterable[Condition]) -> Matching:
+    """Those that meet all conditions. Several `=` on one column mean one of those values."""
     by_column: dict[str, list[Condition]] = defaultdict(list)
     for condition in conditions:
+        known_column(condition.column, directory.columns)
         by_column[condition.column].append(condition)
-    kept = np.ones(pages, np.bool_)
+    warnings: list[str] = []
     for name, some in by_column.items():
-        cells = column(name)
-        kept &= among(cells, _fitting(cells.unique().to_pylist(), some)).to_numpy()
-    return kept
+        wanted, unwanted = ({c.value for c in some if c.sign == sign} for sign in ("=", "!="))
+        rows = {value: directory.having(name, [value]) for value in (wanted | unwanted) - {""}}
+        warnings += (
+            f"no page has exactly the {name} {value!r}."
+            for value in sorted(rows)
+            if not len(rows[value])
+        )
+        if "" in wanted | unwanted:
+            rows[""] = pages.without(directory.having(name)).rows
+        if wanted:
+            pages = pages.within(np.concatenate([rows[value] for value in wanted]))
+        if unwanted:
+            pages = pages.without(np.concatenate([rows[value] for value in unwanted]))
+        if bounds := [c for c in some if c.sign in _HOLDS]:
+            values = (wanted or set(directory.values(name))) - unwanted - {""}
+            spans = {value: _span(value) for value in values}
+            warnings += _objections([value for value in values if not spans[value]], name)
+            pages = pages.within(directory.having(name, _within(spans, bounds)))
+    return Matching(pages, tuple(warnings))
 
 
-def _fitting(values: Sequence[str], conditions: Sequence[Condition]) -> list[str]:
-    wanted, unwanted = ({c.value for c in conditions if c.sign == sign} for sign in ("=", "!="))
-    for absent in sorted((wanted | unwanted) - {"", *map(plain_spelling, values)}):
-        _log.warning("no page has exactly the %s %r.", conditions[0].column, absent)
-    values = [
-        value
-        for value in values
-        if (plain := plain_spelling(value)) not in unwanted and (plain in wanted or not wanted)
-    ]
-    bounds = [(_HOLDS[c.sign], _span(c.value)) for c in conditions if c.sign in _HOLDS]
-    if not bounds:
-        return values
-    spans = {value: _span(value) for value in values if value}
-    _object_to([value for value, span in spans.items() if not span], conditions[0].column)
+def _within(spans: Mapping[str, _Span | None], conditions: Sequence[Condition]) -> list[str]:
+    bounds = [(_HOLDS[c.sign], _span(c.value)) for c in conditions]
     return [
         value
         for value, span in spans.items()
@@ -91,16 +101,14 @@ def _fitting(values: Sequence[str], conditions: Sequence[Condition]) -> list[str
     ]
 
 
-def _object_to(unread: Sequence[str], column: str) -> None:
+def _objections(unread: Sequence[str], column: str) -> Iterator[str]:
     if ambiguous := next(filter(_AMBIGUOUS.fullmatch, sorted(unread)), None):
         raise SamehandError(
             f"the {column} {ambiguous!r} can be read in two ways. Attach the metadata again, with "
             "dates like 1914-09-02 and numbers like 1234.5."
         )
     if unread:
-        _log.warning(
-            "pages whose %s is no number or date, such as %r, are left out.", column, min(unread)
-        )
+        yield f"pages whose {column} is no number or date, such as {min(unread)!r}, are left out."
 
 
 def _span(text: str) -> _Span | None:

@@ -61,6 +61,8 @@ class HitList(Sequence[Hit]):
     """Whether even all those pages together hold too little writing."""
     metric: Metric
     model: str | None
+    warnings: tuple[str, ...] = ()
+    """Where a condition may not have done what was meant."""
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...

@@ -6,10 +6,15 @@ the directions in which it varies most are damped. Then pages that are each othe
 beyond doubt pool their evidence. The best single match stays first.
 """
 
+from collections.abc import Callable
+from statistics import median
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ingest.arrays import Flags, Floats
+from ..index.selection import Rows
+from ..ingest.arrays import Flags, Floats, Integers
+from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 
 Matrix = NDArray[np.float64]
 
@@ -44,15 +49,15 @@ def set_apart(query: Floats, lookalikes: Floats) -> Floats:
     return rest
 
 
-def support(query: Floats, shortlist: Floats, same_layout: Flags) -> Matrix:
-    """For each vector of the shortlist, the factor from 1 up by which it is drawn to the query.
+def support(products: Matrix, layouts: Callable[[Rows], Integers]) -> Matrix:
+    """For each page of the shortlist, the factor from 1 up by which it is drawn to the query.
 
-    `same_layout` is for all pairs, with the query first.
+    `products` are those of all pairs of vectors, with the query first. `layouts` gives the
+    fingerprints of the pages at some of those places.
     """
-    vectors = np.vstack([query, shortlist], dtype=np.float32)
-    cosines = _cosines((vectors @ vectors.T).astype(np.float64))
+    cosines = cosines_of(products)
     # A page is no evidence for itself: the first of its scans stands for them all.
-    stand_in = (cosines > np.where(same_layout, SAME_PAGE, _NEARLY_IDENTICAL)).argmax(1)
+    stand_in = _same_page(cosines, layouts).argmax(1)
     stand_in = np.minimum(stand_in, np.arange(len(cosines)))
     while (stand_in[stand_in] != stand_in).any():
         stand_in = stand_in[stand_in]
@@ -63,15 +68,24 @@ def support(query: Floats, shortlist: Floats, same_layout: Flags) -> Matrix:
     return np.concatenate([[factors.max()], factors])[page_of[1:]]
 
 
+def _same_page(cosines: Matrix, layouts: Callable[[Rows], Integers]) -> Flags:
+    same = cosines > SAME_PAGE
+    if len(close := np.flatnonzero(same.sum(1) > 1)):
+        pairs, theirs = np.ix_(close, close), layouts(close)
+        alike = layout_cosines(theirs, theirs) > SAME_LAYOUT
+        same[pairs] &= alike | (cosines[pairs] > _NEARLY_IDENTICAL)
+    return same
+
+
 def _support(cosines: Matrix) -> Matrix:
     alike = _whitened(cosines)
     pooled = alike
     for least in _LINK_DEVIATIONS:
         links = _links(pooled, least)
-        pooled = _cosines(links @ alike @ links.T)
+        pooled = cosines_of(links @ alike @ links.T)
     scores = (pooled[0] + 0.02 * alike[0])[1:]
-    middle = np.median(scores)
-    deviations = (scores - middle) / (1.4826 * np.median(np.abs(scores - middle)) + 1e-9)
+    scores -= median(scores.tolist())
+    deviations = scores / (1.4826 * median(np.abs(scores).tolist()) + 1e-9)
     deviations[alike[0, 1:].argmax()] = 1.2 * deviations.max()
     factors: Matrix = 1 + np.maximum(deviations - 2, 0) / _DEVIATIONS_TO_HALVE
     return factors
@@ -82,7 +96,7 @@ def _whitened(cosines: Matrix) -> Matrix:
     variances, axes = np.linalg.eigh(centred)
     most = _STRONGEST_DIRECTION * variances.mean()
     damped = variances.clip(0, most) * (most / variances.clip(most)) ** _OVERSHOOT
-    return _cosines((axes * damped) @ axes.T)
+    return cosines_of((axes * damped) @ axes.T)
 
 
 def _links(alike: Matrix, least: float) -> Matrix:
@@ -93,7 +107,7 @@ def _links(alike: Matrix, least: float) -> Matrix:
     return links
 
 
-def _cosines(products: Matrix) -> Matrix:
+def cosines_of(products: Matrix) -> Matrix:
     lengths = np.sqrt(np.diag(products).clip(1e-12))
     cosines: Matrix = products / lengths / lengths[:, None]
     return cosines

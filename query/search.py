@@ -1,228 +1,201 @@
 """Hit lists, each from one whole state of an archive."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from threadpoolctl import ThreadpoolController
 
-from ..index.catalogue import Catalogue
-from ..index.metadata import Metadata
-from ..index.nearest import Ranking
-from ..index.records import placed_ink_in
-from ..index.refit import model_in_service
-from ..index.shards import among, locate
+from ..index.directory import IN_DOCUMENT, Entry
+from ..index.indexes import Indexes, State
+from ..index.models import StoredModel
+from ..index.nearest import Ranking, stacked
+from ..index.selection import Selection
 from ..index.store import Store
-from ..ingest.arrays import Flags
-from ..ingest.errors import DamagedArchive, SamehandError
+from ..ingest.errors import NoSuchPage, NotReady, SamehandError
 from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.places import Place
 from ..ingest.sheets import plain_spelling
 from .boxes import Box
-from .filters import Condition, matching
-from .hits import Hit, HitList, Metric, PageRecord
-from .listing import page_records
-from .metrics import Chi2, Fitted, Query, Space
-from .specimens import Specimen
+from .filters import Matching, known_column, matching
+from .hits import METRICS, Hit, HitList, Metric, PageRecord
+from .listing import record_of
+from .metrics import Fitted, Query, Space
+from .question import Question
+from .specimens import Specimen, describe, stored_region
 
 _QUERIES_AT_ONCE = 64
+_FILTERS_KEPT = 16
 
 
-@dataclass(frozen=True)
-class Terms:
-    """Which hits are wanted."""
+class Searchers:
+    """One object is for one thread."""
 
-    top: int
-    rerank: bool
-    where: Sequence[Condition] = ()
-    other_documents: bool = False
-    group: str | None = None
+    def __init__(self, store: Store) -> None:
+        self.indexes, self._archive = Indexes(store), store.folder
+        self._latest: dict[Metric, Searcher] = {}
+
+    def current(self, metric: Metric, may_build: bool = True) -> "Searcher":
+        if metric not in METRICS:
+            raise SamehandError(f"there is no metric {metric!r}. Choose {' or '.join(METRICS)}.")
+        state = self.indexes.current(metric, may_build)
+        if metric not in self._latest or self._latest[metric].state is not state:
+            self._latest[metric] = Searcher(self._archive, state, metric)
+        return self._latest[metric]
 
 
 class Searcher:
-    def __init__(self, store: Store, metric: Metric) -> None:
-        self._store, self._metric = store, metric
-        self._catalogue, self._metadata = Catalogue(store), Metadata(store)
-        self._space: Space = Chi2()
-        self._model: str | None = None
-        self._sightings: pa.Table | None = None
-        # The matrices are small. On a busy machine, threads made them twenty times slower.
-        self._one_thread = partial(ThreadpoolController().limit, limits=1)
+    """Threads may share it. A page that is removed meanwhile is in no later hit list."""
 
-    def refresh(self) -> "Searcher":
-        """Catch up with the archive, reading only what is new."""
-        self._store.consistently(self._catch_up)
-        return self
+    def __init__(self, archive: Place, state: State, metric: Metric) -> None:
+        self.state, self._directory = state, state.directory
+        self.model = StoredModel(archive, state.label.model) if state.label.model else None
+        """It describes images. Without one, their PDFs do."""
+        self._archive, self._metric = archive, metric
+        space = Fitted if metric == "fitted" else Space
+        self._space = space(state.index, state.layouts.pages["layout"], state.live)
+        self._matching = lru_cache(_FILTERS_KEPT)(partial(matching, state.directory, state.live))
 
-    def stored(self, page: str, box: Box | None) -> Specimen:
-        if (place := self._place(page)) is None:
-            raise SamehandError(
-                f"no indexed page has the id {page!r}. `samehand pages --json` lists the ids."
-            )
-        (seen,) = self._pages.slice(place, 1).to_pylist()
-        if not box:
-            return Specimen(page, seen["source"], seen["page"], seen["ink"], None, None)
-        row = self._store.consistently(partial(self._ink, seen["reading"]))
-        contours = box.of_ink(*placed_ink_in(row))
-        if not (amount := len(contours.points)):
-            raise SamehandError(f"the region {box} holds none of the page's stored ink.")
-        return Specimen(page, seen["source"], seen["page"], amount, contours, None, whole=False)
+    def check(self, question: Question) -> Matching:
+        """Raises what is wrong with its columns, before any image is read for it."""
+        if question.group:
+            known_column(plain_spelling(question.group), self._directory.columns)
+        return self._matching(question.where)
 
-    def search(self, specimens: Iterable[Specimen], terms: Terms) -> HitList:
-        """Pool the specimens as one hand, each by its amount of ink."""
-        allowed = matching(terms.where, self._column, len(self._pages))
-        pages, described, amounts, own = {}, {}, {}, {}
-        for found in specimens:
-            record = PageRecord(found.id, found.source, found.page, False, found.source, {})
-            if (place := self._place(found.id)) is not None:
-                own[found.id] = row = int(self._rows[place])
-                record = self._records([row])[row]
-            little = found.amount < ENOUGH_INK
-            pages[found.id] = replace(record, source=found.source, too_little_ink=little)
-            amounts[found.id] = found.amount
-            described[found.id] = self._describe(found, own.get(found.id))
-        ids = sorted(pages)
-        query = replace(described[ids[0]], own=list(own.values()))
-        if len(ids) > 1:
-            parts = np.array([described[page].description for page in ids])
-            pooled = self._space.pool(parts, [amounts[page] for page in ids])
-            query = replace(query, description=pooled, layout=0 * query.layout)
-        if terms.other_documents:
-            allowed &= ~self._in_documents_of(pages.values(), own)
-        (hits,) = self._hits([self._answer(query, allowed, terms)], [list(described.values())])
-        little = sum(amounts.values()) < ENOUGH_INK
-        return HitList(hits, tuple(pages.values()), little, self._metric, self._model)
+    def search(self, specimens: Iterable[Specimen], question: Question) -> HitList:
+        """Pool the stored pages and the specimens as one hand, each by its amount of ink."""
+        matched = self.check(question)
+        with one_thread():
+            stored = (self._stored(page, question.box) for page in question.ids)
+            found = {specimen.id: specimen for specimen in chain(stored, specimens)}
+            own = self._archived(found)
+            parts = {page: self._query(found[page], own.get(page)) for page in sorted(found)}
+            query = replace(next(iter(parts.values())), own=[row for row, _ in own.values()])
+            if len(parts) > 1:
+                descriptions = stacked([part.description for part in parts.values()])
+                pooled = self.state.index.form.pool(descriptions, [found[p].amount for p in parts])
+                query = replace(query, description=pooled, layout=0 * query.layout)
+            allowed = matched.pages
+            if question.other_documents:
+                documents = _documents(found, own)
+                allowed = allowed.without(self._directory.having(IN_DOCUMENT, documents))
+            hits = self._hits(*self._answer(query, allowed, question), list(parts.values()))
+        pages = tuple(_record(specimen, own.get(page)) for page, specimen in found.items())
+        little = sum(specimen.amount for specimen in found.values()) < ENOUGH_INK
+        return HitList(hits, pages, little, self._metric, self.state.label.model, matched.warnings)
 
     def neighbours(self, top: int, rerank: bool) -> Iterator[HitList]:
         """Each page's hits, itself left out, in the order of their sources."""
-        by_source = pc.sort_indices(self._pages, [("source", "ascending"), ("page", "ascending")])
-        order = self._rows[by_source.to_numpy()].tolist()
+        order, live = self._directory.by_source(), self.state.live
+        order = order[order < len(live.flags)].tolist()
         for start in range(0, len(order), _QUERIES_AT_ONCE):
-            rows = order[start : start + _QUERIES_AT_ONCE]
-            queries = [self._space.stored(row) for row in rows]
-            with self._one_thread():
-                rankings = self._space.rank(queries, top, rerank)
-            found = self._hits(rankings, [[query] for query in queries])
-            for page, hits in zip(self._records(rows).values(), found, strict=True):
-                yield HitList(hits, (page,), page.too_little_ink, self._metric, self._model)
+            queries = [self._space.stored(row) for row in order[start : start + _QUERIES_AT_ONCE]]
+            with one_thread():
+                rankings = self._space.rank(queries, top, rerank, live)
+            wanted = {row for rows, _ in rankings for row in rows.tolist()}
+            pages = self._records([*wanted, *(query.own[0] for query in queries)])
+            for query, ranking in zip(queries, rankings, strict=True):
+                if page := pages.get(query.own[0]):
+                    hits, model = self._hits(ranking, pages, [query]), self.state.label.model
+                    yield HitList(hits, (page,), page.too_little_ink, self._metric, model)
 
-    def _catch_up(self) -> None:
-        sightings = self._catalogue.refresh().rows
-        self._metadata.refresh()
-        table = self._store.pdfs if self._metric == "chi2" else self._store.vectors
-        model = model_in_service(self._store) if self._metric == "fitted" else None
-        self._store.pdfs.refresh()
-        if model and model.id != self._model:
-            self._space, self._model, self._sightings = Fitted(model), model.id, None
-        if sightings is not self._sightings:
-            self._sightings, self._pages = None, self._catalogue.pages("indexed")
-            if not len(self._pages):
-                raise SamehandError(
-                    f"{self._store.folder} has no indexed pages yet. Ingest some scans first."
-                )
-            self._rows = self._space.hold(
-                table, self._store.pdfs, self._pages["reading"].to_pylist()
-            )
-            self._place_of_row = np.zeros(self._rows.max() + 1, np.int64)
-            self._place_of_row[self._rows] = np.arange(len(self._rows))
-            self._sightings = sightings
+    def _stored(self, page: str, box: Box | None) -> Specimen:
+        if not (archived := self._directory.find(page)):
+            raise NoSuchPage(page)
+        row, entry = archived
+        if row >= len(self.state.live.flags):
+            raise NotReady("the page is not in the search index yet. Try again shortly.")
+        found = Specimen(page, entry["source"], entry["page"], entry["ink"])
+        if not box:
+            return found
+        contours = stored_region(Store(self._archive), entry["reading"], box)
+        cells = describe(contours, self.model)
+        return replace(found, amount=len(contours.points), cells=cells, whole=False)
 
-    def _place(self, page: str) -> int | None:
-        place: int = pc.index(self._pages["id"], page).as_py() if page.isascii() else -1
-        return place if place >= 0 else None
+    def _archived(self, pages: Iterable[str]) -> dict[str, tuple[int, Entry]]:
+        found = filter(None, map(self._directory.find, pages))
+        return {e["id"]: (row, e) for row, e in found if row < len(self.state.live.flags)}
 
-    def _ink(self, reading: str) -> pa.Table:
-        self._store.ink.refresh()
-        for shard, ids in locate(self._store.ink.shards(), [reading]):
-            return shard.read(ids=ids)
-        raise DamagedArchive.at(self._store.ink.folder, f"it lacks page {reading}")
-
-    def _column(self, name: str) -> pa.ChunkedArray:
-        """A value for each page."""
-        if name not in (known := sorted({"document", *self._metadata.names()})):
-            raise SamehandError(f"there is no column {name!r}. The archive has {', '.join(known)}.")
-        if name == "document":
-            return self._documents(self._pages)
-        return self._metadata.column(name, self._pages["id"])
-
-    def _documents(self, sightings: pa.Table) -> pa.ChunkedArray:
-        named = self._metadata.column("document", sightings["id"])
-        return pc.if_else(pc.equal(named, ""), sightings["document"], named)
-
-    def _in_documents_of(self, pages: Collection[PageRecord], archived: Collection[str]) -> Flags:
-        """A page with copies is in the document of each, unless the user has named its own."""
-        rows, documents = self._catalogue.rows, {page.document for page in pages}
-        of_rows = self._documents(rows)
-        documents.update(of_rows.filter(among(rows["id"], list(archived))).to_pylist())
-        # A scan that is not yet ingested belongs to the document that its folder is.
-        documents.update(str(Path(p.source).parent) for p in pages if p.id not in archived)
-        ids = rows["id"].filter(among(of_rows, documents))
-        inside: Flags = pc.is_in(self._pages["id"], ids).to_numpy()
-        return inside
-
-    def _describe(self, specimen: Specimen, row: int | None) -> Query:
+    def _query(self, specimen: Specimen, archived: tuple[int, Entry] | None) -> Query:
         """An archived page keeps its stored form, which another machine might round otherwise."""
-        stored = None if row is None else self._space.stored(row)
+        stored = archived and self._space.stored(archived[0])
         if stored and specimen.whole:
             return stored
-        assert specimen.contours
-        with self._one_thread():
-            description = self._space.describe(specimen.contours)
+        if specimen.cells is None or not (stored or specimen.layout is not None):
+            raise NoSuchPage(specimen.id)
+        description = self.state.index.form.keep(specimen.cells[None])
         if stored:
             return replace(stored, description=description)
         assert specimen.layout is not None
         return Query(description, specimen.layout, [])
 
-    def _answer(self, query: Query, allowed: Flags, terms: Terms) -> Ranking:
-        shown = [row for row in query.own if allowed[self._place_of_row[row]]]
+    def _answer(
+        self, query: Query, allowed: Selection, question: Question
+    ) -> tuple[Ranking, dict[int, PageRecord]]:
+        """Where hits fall away, the search goes on without the groups that have been seen."""
+        best = {row: 0.0 for row in query.own if allowed.flags[row]}
         # The pages of a long query must not crowd out the answer.
-        wanted = terms.top - len(shown) * (len(shown) <= max(1, terms.top // 2))
-        groups = self._column(plain_spelling(terms.group)) if terms.group else None
-        if groups is not None:
-            values = groups.filter(allowed)
-            wanted = min(
-                wanted, len(values.unique()) + pc.sum(pc.equal(values, ""), min_count=0).as_py()
-            )
-        only, asked = None if allowed.all() else self._rows[allowed], terms.top
-        while True:
-            with self._one_thread():
-                ((rows, distances),) = self._space.rank([query], asked, terms.rerank, only)
-            kept = list(range(len(rows)))
-            if groups is not None:
-                kept = _first_in_groups(groups.take(self._place_of_row[rows]).to_pylist())
-            if len(kept) >= wanted or len(rows) < asked:
+        wanted = question.top + len(best) * (len(best) > max(1, question.top // 2))
+        pages, groups = self._records(list(best)) if best else {}, set[str]()
+        column, asked = plain_spelling(question.group or ""), question.top
+        while len(best) < wanted:
+            asked = max(asked, _QUERIES_AT_ONCE if column else 0)
+            ((rows, distances),) = self._space.rank([query], asked, question.rerank, allowed)
+            pages |= self._records(rows.tolist())
+            for row, distance in zip(rows.tolist(), distances.tolist(), strict=True):
+                group = plain_spelling(pages[row].value(column)) if row in pages and column else ""
+                if row in pages and len(best) < wanted and not (group and group in groups):
+                    best[row] = distance
+                    groups.add(group)
+            if len(rows) < asked or len(best) == wanted:
                 break
-            asked *= 8
-        rows = np.concatenate([np.array(shown, np.int64), rows[kept[:wanted]]])
-        distances = np.concatenate([np.zeros(len(shown)), distances[kept[:wanted]]])
-        return rows, distances
+            allowed = allowed.without(rows).without(self._directory.having(column, groups - {""}))
+            asked = min(2 * asked, 16 * question.top)
+        return (np.array(list(best), np.int64), np.array(list(best.values()))), pages
 
     def _hits(
-        self, rankings: Sequence[Ranking], queries: Sequence[Sequence[Query]]
-    ) -> Iterator[tuple[Hit, ...]]:
-        """With each ranking go the pages that were searched with."""
-        pages = self._records(list({row for rows, _ in rankings for row in rows.tolist()}))
-        for (rows, distances), parts in zip(rankings, queries, strict=True):
-            own = {row for part in parts for row in part.own}
-            scans = {row for part in parts for row in self._space.other_scans(part, rows)} - own
-            yield tuple(
-                pages[row].as_hit(rank, far, row in own, row in scans)
-                for rank, (row, far) in enumerate(
-                    zip(rows.tolist(), distances.tolist(), strict=True), 1
-                )
-            )
+        self, ranking: Ranking, pages: dict[int, PageRecord], parts: Sequence[Query]
+    ) -> tuple[Hit, ...]:
+        """`parts` are the pages that were searched with."""
+        (rows, distances), own = ranking, {row for part in parts for row in part.own}
+        others = rows.compress([row not in own for row in rows.tolist()])
+        scans = {row for part in parts for row in self._space.other_scans(part, others)}
+        present = (
+            pair for pair in zip(rows.tolist(), distances.tolist(), strict=True) if pair[0] in pages
+        )
+        return tuple(
+            pages[row].as_hit(rank, distance, row in own, row in scans)
+            for rank, (row, distance) in enumerate(present, 1)
+        )
 
-    def _records(self, rows: Sequence[int]) -> dict[int, PageRecord]:
-        sightings = self._pages.take(self._place_of_row[np.array(rows, np.int64)])
-        return dict(zip(rows, page_records(sightings, self._metadata), strict=True))
+    def _records(self, rows: list[int]) -> dict[int, PageRecord]:
+        return {row: record_of(entry) for row, entry in self._directory.entries(rows).items()}
 
 
-def _first_in_groups(values: Sequence[str]) -> list[int]:
-    """A page without a value is a group of its own."""
-    first: dict[str | int, int] = {}
-    for place, value in enumerate(values):
-        first.setdefault(plain_spelling(value) or place, place)
-    return list(first.values())
+def one_thread() -> AbstractContextManager[object]:
+    """The matrices are small. On a busy machine, threads made them twenty times slower."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
+    return limit
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _record(specimen: Specimen, archived: tuple[int, Entry] | None) -> PageRecord:
+    source, little = specimen.source, specimen.amount < ENOUGH_INK
+    if archived:
+        return replace(record_of(archived[1]), source=source, too_little_ink=little)
+    return PageRecord(specimen.id, source, specimen.page, little, source, {})
+
+
+def _documents(found: dict[str, Specimen], own: dict[str, tuple[int, Entry]]) -> set[str]:
+    """A scan that is not yet ingested belongs to the document that its file or folder is."""
+    new = [specimen.source for page, specimen in found.items() if page not in own]
+    archived = (document for _, entry in own.values() for document in entry["documents"])
+    return {*archived, *new, *(str(Path(source).parent) for source in new)}

@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from numpy.typing import NDArray
+
+from ..index.models import StoredModel
+from ..index.records import stored_ink
+from ..index.store import Store
 from ..ingest.arrays import Integers
 from ..ingest.contours import Contours
 from ..ingest.decode import Scan, open_scan
@@ -15,6 +21,7 @@ from ..ingest.fingerprint import fingerprint
 from ..ingest.ink import find_ink
 from ..ingest.outcomes import page_id
 from ..ingest.pages import digest_of, writing_on
+from ..ingest.pdfs import measure
 from ..ingest.regions import Regions
 from ..ingest.sources import absolute, local_scan, source_name
 from .boxes import Box
@@ -26,15 +33,18 @@ class Specimen:
     source: str
     page: int
     amount: int
-    contours: Contours | None
-    """None for a stored page."""
-    layout: Integers | None
-    """Of the whole page, even where the contours are those of a region."""
+    cells: NDArray[Any] | None = None
+    """Its vector or its PDFs. None for a whole stored page."""
+    layout: Integers | None = None
+    """Of the whole page, even where the cells are those of a region."""
     whole: bool = True
 
 
 def specimens(
-    images: Sequence[str | os.PathLike[str]], page: int | None, box: Box | None = None
+    images: Sequence[str | os.PathLike[str]],
+    page: int | None,
+    box: Box | None,
+    model: StoredModel | None,
 ) -> Iterator[Specimen]:
     """One page of each file, or all that have writing. There is at least one."""
     found = False
@@ -52,9 +62,8 @@ def specimens(
                 if ink := find_ink(box.of_scan(grey) if box else grey):
                     found, place = True, (page_id(digest, number), source_name(image), number)
                     layout = fingerprint(((box and find_ink(grey)) or ink).contours)
-                    yield Specimen(
-                        *place, len(ink.contours.points), ink.contours, layout, whole=not box
-                    )
+                    cells = describe(ink.contours, model)
+                    yield Specimen(*place, len(ink.contours.points), cells, layout, whole=not box)
     if not found:
         blank = f"the {'region' if box else 'page'} is blank" + ", as are the others" * (
             len(images) > 1
@@ -62,6 +71,18 @@ def specimens(
         raise SamehandError(
             f"{source_name(images[0])}: {blank}: there is no handwriting to search with."
         )
+
+
+def describe(contours: Contours, model: StoredModel | None) -> NDArray[Any]:
+    """The model's vector, or without one the PDFs."""
+    return model.load().encode(contours) if model else measure(contours)
+
+
+def stored_region(store: Store, reading: str, box: Box) -> Contours:
+    contours = box.of_ink(*stored_ink(store, reading))
+    if not len(contours.points):
+        raise SamehandError(f"the region {box} holds none of the page's stored ink.")
+    return contours
 
 
 def regions_beside(image: str | os.PathLike[str]) -> Regions | None:

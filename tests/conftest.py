@@ -28,6 +28,11 @@ PngImageFile.load = faulty
 """
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def shelf(tmp_path_factory):
     """Three pages in each of eight hands, and their archive, which was ingested on Ray."""

@@ -1,21 +1,38 @@
+import tempfile
 from datetime import date
 
-import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rows
 from samehand import SamehandError
+from samehand.index.cache import Cache
+from samehand.index.catalogue import record
+from samehand.index.directory import Directory
+from samehand.index.metadata import Metadata
+from samehand.index.store import Store
 from samehand.query.filters import Condition, matching
 
 DATES = ["1913", "1914", "1914-09", "1914-09-02", "1914-12-31 23:59", "1915-01-01", ""]
 
 
+def matched(values, *conditions):
+    conditions = [*map(Condition.parse, conditions)]
+    with tempfile.TemporaryDirectory() as folder:
+        store, column = Store(folder), conditions[0].column
+        record(store, (rows.sighting(f"/{n}", str(n)) for n in range(len(values))))
+        Metadata(store).attach({f"{n}-1": {column: value} for n, value in enumerate(values)})
+        directory = Directory.current(store, Cache(store.folder))
+        found = matching(directory, directory.live, conditions)
+        sources = [
+            entry["source"] for entry in directory.entries(found.pages.rows.tolist()).values()
+        ]
+    return [value for n, value in enumerate(values) if f"/{n}" in sources], found.warnings
+
+
 def kept(values, *conditions):
-    flags = matching(
-        map(Condition.parse, conditions), lambda _: pa.chunked_array([values]), len(values)
-    )
-    return [value for value, flag in zip(values, flags, strict=True) if flag]
+    return matched(values, *conditions)[0]
 
 
 @pytest.mark.parametrize(
@@ -35,6 +52,7 @@ def test_conditions_keep_what_they_say(values, conditions, expected):
     assert kept(values, *conditions) == expected
 
 
+@settings(max_examples=15)
 @given(st.lists(st.dates(date(800, 1, 1), date(2030, 1, 1)), min_size=1, max_size=20))
 def test_dates_compare_as_the_calendar_does(days):
     texts = [day.isoformat() for day in days]
@@ -42,8 +60,9 @@ def test_dates_compare_as_the_calendar_does(days):
     assert kept(texts, f"d<={days[0].year}") == [str(d) for d in days if d.year <= days[0].year]
 
 
-def test_values_that_a_range_cannot_read_are_named(caplog):
-    assert kept(["c. 1450", "1450"], "date>1400") == ["1450"] and "c. 1450" in caplog.text
+def test_values_that_a_range_cannot_read_are_named():
+    found, (warning,) = matched(["c. 1450", "1450"], "date>1400")
+    assert found == ["1450"] and "c. 1450" in warning
     for value in ("02/09/1914", "1,234"):
         with pytest.raises(SamehandError, match=f"'{value}' can be read in two ways"):
             kept([value, "1450"], "date>1400")

@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
+import rows
+import samehand
 from samehand.index.model import quantise
 from samehand.query import rerank
-from samehand.query.metrics import Fitted
 
 
 def population(random, pages_of_writers):
@@ -20,7 +21,8 @@ def population(random, pages_of_writers):
 def support(query, shortlist, pages=None):
     """`pages` says which of the query and the shortlist have one layout."""
     pages = np.arange(len(shortlist) + 1) if pages is None else np.array(pages)
-    return rerank.support(query, shortlist, pages[:, None] == pages)
+    vectors = np.vstack([query, shortlist], dtype=float)
+    return rerank.support(vectors @ vectors.T, np.eye(len(pages), dtype=np.int8)[pages].__getitem__)
 
 
 def precisions(writers, vectors):
@@ -65,18 +67,14 @@ def test_support_is_finite_and_blind_to_order(seed, pages_of_writers):
     np.testing.assert_allclose(support(vectors[0], vectors[1:][order]), factors[order], rtol=1e-4)
 
 
-def test_a_hand_is_found_beyond_the_pages_in_the_query_s_language():
+def test_a_hand_is_found_beyond_the_pages_in_the_query_s_language(tmp_path):
     random = np.random.default_rng(0)
     hands, languages = random.normal(size=(300, 16384)), random.normal(size=(2, 16384))
     pages = 0.4 * hands + 0.6 * languages[:, None] + random.normal(size=(2, 300, 16384))
-    space = Fitted(None)
-    vectors = np.array([quantise(page) for page in pages.reshape(600, -1)])
-    space.index.add(list(map(str, range(600))), vectors)
-
-    space.layouts = dict.fromkeys(range(600), bytes(1024))
+    rows.add(tmp_path, np.array([quantise(page) for page in pages.reshape(600, -1)]))
 
     def ranked(top, reranked):
-        return space.rank([space.stored(0)], top, reranked)[0][0].tolist()
+        return rows.numbers(samehand.open(tmp_path).search(ids="0-1", top=top + 1, rerank=reranked))
 
     assert ranked(600, False).index(300) > rerank.SHORTLIST
     whole = ranked(600, True)

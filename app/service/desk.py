@@ -1,0 +1,107 @@
+"""What the service does, apart from HTTP. Any number of threads may call it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from ..cluster.pool import Pool
+from ..cluster.workers import Crash
+from ..index.directory import Entry
+from ..index.removal import remove_by_id
+from ..index.store import Store
+from ..ingest.errors import NoSuchPage, StorageFault, UnreadableScan
+from ..ingest.places import Place
+from ..query.filters import Condition, matching
+from ..query.hits import HitList, ListedPage, Metric
+from ..query.listing import listed
+from ..query.question import Question
+from ..reports import Problem
+from . import limits
+from .decoding import Picture, count_pages, get_ready, picture_of, specimens_in
+from .follower import Follower
+from .uploads import Upload, take_upload
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Added:
+    pages: list[ListedPage]
+    """The file's indexed pages."""
+    new: int
+    """How many of them the archive did not have."""
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class Listed:
+    pages: list[ListedPage]
+    next: int | None
+    """The `start` of the pages that follow."""
+    warnings: tuple[str, ...]
+
+
+class Desk:
+    def __init__(self, archive: Place, decoders: int, refit: bool) -> None:
+        self.follower = Follower(archive)
+        self._archive, self._refit = archive, refit
+        self._decoders, self._writer = Pool(decoders), Pool(1)
+
+    def start(self) -> None:
+        self.follower.start()
+        job = partial(get_ready, self.follower.model())
+        threading.Thread(target=self._decoders.call, args=[job], daemon=True).start()
+
+    def close(self) -> None:
+        for part in (self.follower, self._decoders, self._writer):
+            part.close()
+
+    def search(
+        self, uploads: Sequence[Upload], page: int | None, question: Question, metric: Metric
+    ) -> HitList:
+        searcher = self.follower.searcher(metric)
+        searcher.check(question)
+        job = partial(specimens_in, uploads, page, question.box, searcher.model)
+        return searcher.search(self._decoded(job) if uploads else (), question)
+
+    def pages(self, where: Sequence[str], start: int, limit: int) -> Listed:
+        """In the order of their arrival."""
+        directory = self.follower.directory
+        found = matching(directory, directory.live, map(Condition.parse, where))
+        rows = found.pages.rows[found.pages.rows.searchsorted(start) :][: limit + 1].tolist()
+        pages = [listed(entry) for _, entry in sorted(directory.entries(rows[:limit]).items())]
+        return Listed(pages, rows[limit] if len(rows) > limit else None, found.warnings)
+
+    def page(self, page: str) -> ListedPage:
+        return listed(self._entry(page))
+
+    def picture(self, page: str, side: int, ink: bool) -> Picture:
+        return self._decoded(partial(picture_of, self._archive, self._entry(page), side, ink))
+
+    def add(self, upload: Upload) -> Added:
+        self._decoded(partial(count_pages, [upload], limits.UPLOAD_PAGES))
+        taken = self._writer.call(partial(take_upload, self._archive, upload, self._refit))
+        if isinstance(taken, Crash):
+            raise StorageFault("the process that adds pages died. Send the file again.")
+        self.follower.wait_for(taken.ids)
+        entries = filter(None, map(self.follower.directory.find, taken.ids))
+        return Added([listed(entry) for _, entry in entries], taken.new, taken.problems)
+
+    def remove(self, page: str) -> None:
+        remove_by_id(Store(self._archive), self._entry(page)["id"])
+        self.follower.follow()
+
+    def _entry(self, page: str) -> Entry:
+        if not (found := self.follower.directory.find(page)):
+            raise NoSuchPage(page)
+        return found[1]
+
+    def _decoded(self, job: Callable[[], _Result]) -> _Result:
+        if isinstance(result := self._decoders.call(job, limits.DECODING_SECONDS), Crash):
+            raise UnreadableScan(
+                f"the decoder crashed on the image, or took over {limits.DECODING_SECONDS:.0f} s. "
+                "The file is probably damaged: copy it again, or convert it to PNG."
+            )
+        return result

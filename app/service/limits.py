@@ -1,0 +1,18 @@
+"""What one request may ask, and how many may be under way."""
+
+UPLOAD_BYTES = 512 * 2**20
+TOP = 1000
+LISTED = 1000
+"""Pages in one answer of `GET /pages`."""
+
+CONDITIONS = 200
+QUERY_PAGES = 100
+UPLOAD_PAGES = 1000
+PICTURE_SIDE = 10_000
+
+DECODING_SECONDS = 120.0
+STALL_SECONDS = 30.0
+"""The longest silence within a request's body."""
+
+# Each kind has its own room, so that slow requests cannot shut out quick ones.
+AT_ONCE = {"lookups": 64, "images": 32, "uploads": 32}

@@ -1,0 +1,240 @@
+"""The service's addresses, their parameters, and the status that each error gets."""
+
+import json
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, FastAPI, Form, Query, Request, Response, Security, UploadFile
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.exceptions import HTTPException
+
+from .. import hit_table, printing
+from ..ingest.errors import (
+    Conflict,
+    NoSuchPage,
+    NotReady,
+    SamehandError,
+    StorageFault,
+    explained,
+)
+from ..query.hits import HitList, ListedPage, Metric
+from ..query.question import Question
+from ..reports import Status
+from . import limits
+from .access import DOCS_FILES, Access
+from .desk import Added, Desk, Listed
+from .gate import Gate, refusal
+from .monitoring import Counting, registry_of
+from .uploads import Upload, received
+
+_STATUSES: dict[type[Exception], int] = {
+    NoSuchPage: 404,
+    Conflict: 409,
+    NotReady: 503,
+    StorageFault: 503,
+    OSError: 503,
+    SamehandError: 422,
+}
+
+
+@dataclass(frozen=True)
+class Refusal:
+    detail: str
+
+
+@dataclass(frozen=True)
+class Health:
+    status: Literal["ok"]
+
+
+class _Strict(BaseModel):
+    """A misspelt condition must not pass for none."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+_Where = Annotated[
+    list[str], Field(max_length=limits.CONDITIONS, description="Conditions, such as `date>=1914`.")
+]
+
+
+class Asked(_Strict):
+    id: list[str] = Field([], max_length=limits.QUERY_PAGES, description="Stored pages.")
+    region: str = Field("", description="`left,top,width,height`, in the scan's pixels.")
+    where: _Where = []
+    other_documents: bool = Field(False, description="No hits from the query's own document.")
+    group: str = Field("", description="One hit for each value of this column.")
+    top: int = Field(10, ge=1, le=limits.TOP)
+    metric: Metric = "fitted"
+    rerank: bool = True
+    format: Literal["json", "csv", "table"] = "json"
+
+
+class AskedWithImages(Asked):
+    page: int | None = Field(None, ge=1, description="Use only this page of each image.")
+
+
+class Images(_Strict):
+    image: list[UploadFile] = Field([], max_length=limits.QUERY_PAGES)
+
+
+class OneImage(_Strict):
+    image: list[UploadFile] = Field(min_length=1, max_length=1)
+
+
+class Range(_Strict):
+    where: _Where = []
+    start: int = Field(0, ge=0, le=2**53, description="The `next` of the answer before.")
+    limit: int = Field(100, ge=1, le=limits.LISTED)
+
+
+class Shown(_Strict):
+    size: int = Field(2000, ge=1, le=limits.PICTURE_SIDE, description="Its longer side at most.")
+    ink: bool = Field(False, description="The stored ink, in place of the scan.")
+
+
+def make_app(desk: Desk, access: Access) -> FastAPI:
+    app = FastAPIOffline(
+        title="samehand",
+        summary="Find the pages in an archive that were written by the same hand.",
+        version=version("samehand"),
+        redoc_url=None,
+        static_url=DOCS_FILES,
+        responses={
+            "4XX": {"model": Refusal, "description": "The request is at fault."},
+            503: {"model": Refusal, "description": "The service is busy, or the archive fails."},
+        },
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    # The gate checks tokens. This only describes them.
+    guarded = APIRouter(dependencies=[Security(HTTPBearer(auto_error=False))] * access.has_tokens)
+    registry = registry_of(desk.follower)
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Whether the service runs and can read the archive's commits. It needs no token."""
+        if desk.follower.trouble:
+            raise NotReady("new commits cannot be read. The service's log says why.")
+        return Health("ok")
+
+    @guarded.get("/status", response_model=Status)
+    def status() -> Response:
+        """The same as `samehand status --json`."""
+        return _json(desk.follower.status())
+
+    @guarded.get("/metrics", response_class=Response, responses=_gives("text/plain"))
+    def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    _add_search(guarded, desk)
+    _add_pages(guarded, desk)
+    app.include_router(guarded)
+    for kind in (*_STATUSES, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Gate, access=access)
+    app.add_middleware(Counting, registry=registry)
+    return app
+
+
+def _add_search(routes: APIRouter, desk: Desk) -> None:
+    answers: dict[str, Any] = {
+        "response_model": HitList,
+        "responses": _gives("text/csv", "text/plain"),
+    }
+
+    def answer(asked: Asked, uploads: list[Upload], page: int | None) -> Response:
+        terms = asked.where, asked.other_documents, asked.group, asked.top, asked.rerank
+        question = Question.of(len(uploads), asked.id, page, asked.region or None, *terms)
+        hits = desk.search(uploads, page, question, asked.metric)
+        if asked.format == "csv":
+            return Response(hit_table.hits_as_csv(hits), media_type="text/csv")
+        if asked.format == "table":
+            lines = [
+                *map(printing.printable, hits.warnings),
+                *printing.hit_lines(hits, asked.group),
+            ]
+            return Response("\n".join(lines) + "\n", media_type="text/plain")
+        return _json(hits)
+
+    @routes.post("/search", **answers)
+    def search(
+        asked: Annotated[AskedWithImages, Query()],
+        form: Annotated[Images, Form(media_type="multipart/form-data")],
+    ) -> Response:
+        """The pages nearest in hand to the images and stored pages, which are pooled."""
+        with received([(image.filename, image.file) for image in form.image]) as uploads:
+            return answer(asked, uploads, asked.page)
+
+    @routes.get("/search", **answers)
+    def search_by_id(asked: Annotated[Asked, Query()]) -> Response:
+        """The pages nearest in hand to stored pages."""
+        return answer(asked, [], None)
+
+
+def _add_pages(routes: APIRouter, desk: Desk) -> None:
+    @routes.get("/pages", response_model=Listed)
+    def list_pages(asked: Annotated[Range, Query()]) -> Response:
+        """The indexed pages, in the order of their arrival."""
+        return _json(desk.pages(asked.where, asked.start, asked.limit))
+
+    @routes.post("/pages", response_model=Added)
+    def add_pages(
+        form: Annotated[OneImage, Form(media_type="multipart/form-data")],
+        _: Annotated[_Strict, Query()],
+    ) -> Response:
+        """Keep a file in the archive. It answers once the pages are durable and searchable."""
+        with received([(image.filename, image.file) for image in form.image]) as (upload,):
+            return _json(desk.add(upload))
+
+    @routes.get("/pages/{id}", response_model=ListedPage)
+    def get_page(id: str) -> Response:
+        """A page's sources and metadata."""
+        return _json(desk.page(id))
+
+    @routes.get("/pages/{id}/image", response_class=Response, responses=_gives("image/jpeg"))
+    def get_image(id: str, shown: Annotated[Shown, Query()]) -> Response:
+        """The page in grey, or its stored ink if the scan is out of reach."""
+        picture = desk.picture(id, shown.size, shown.ink)
+        size = "{}x{}".format(*picture.scan_size)
+        headers = {"Samehand-Shows": picture.shows, "Samehand-Scan-Size": size}
+        return Response(picture.jpeg, headers=headers, media_type="image/jpeg")
+
+    @routes.delete("/pages/{id}", status_code=204)
+    def remove_page(id: str) -> None:
+        """Take a page out of every result, as `samehand remove` does."""
+        desk.remove(id)
+
+
+def _gives(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {} for media_type in media_types}}}
+
+
+def _json(result: Any) -> Response:
+    return Response(json.dumps(asdict(result)), media_type="application/json")
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return refusal(422, " ".join(map(_fault, error.errors()[:5])))
+    assert isinstance(error, OSError | SamehandError)
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return refusal(status, explained(error))
+
+
+def _fault(error: dict[str, Any]) -> str:
+    where, name = [*error["loc"], "request"][:2]
+    kind = "form field" if where == "body" else "parameter"
+    if error["type"] == "extra_forbidden":
+        return f"there is no {kind} {name!r}. /docs lists those there are."
+    if name == "image" and error["type"] != "too_long":
+        return "send the file itself, as the multipart form field 'image'."
+    return f"the {kind} {name!r}: {error['msg'].lower()}."

@@ -1,0 +1,124 @@
+"""Running the service until it is stopped."""
+
+import os
+import signal
+import socket
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+
+import anyio.to_thread
+import uvicorn
+
+from ..cluster.crew import cores
+from ..cluster.pool import Pool
+from ..cluster.workers import Crash
+from ..index.store import Store
+from ..ingest.errors import SamehandError
+from ..ingest.sources import require
+from ..printing import printable
+from ..query.search import one_thread
+from . import limits
+from .access import READ_TOKEN, WRITE_TOKEN, Access, is_loopback
+from .desk import Desk
+from .routes import make_app
+
+_MOST_DECODERS = 8
+_CONNECTIONS = 768
+_ENDING_SECONDS = 10
+
+
+def serve(archive: str, host: str, port: int, watched: Sequence[str], refit: bool) -> None:
+    store, access = Store(archive), Access.from_environment(host)
+    with ExitStack() as resources, suppress(KeyboardInterrupt):
+        listener = resources.enter_context(_bound(host, port, access))
+        require(watched)
+        if watched or store.folder.on_s3 or Path(store.folder.address).is_dir():
+            store.create()
+        store.require()
+        # Children are killed at the end, and what they leave goes with this folder.
+        scratch = tempfile.TemporaryDirectory(prefix="samehand-", ignore_cleanup_errors=True)
+        os.environ["TMPDIR"] = tempfile.tempdir = resources.enter_context(scratch)
+        resources.enter_context(one_thread())
+        desk = Desk(store.folder, min(cores(), _MOST_DECODERS), refit)
+        resources.enter_context(closing(desk)).start()
+        server = _server(desk, access)
+        failures: list[Exception] = []
+        if watched:
+            watcher = Pool(1)
+            resources.callback(watcher.close, _ENDING_SECONDS)
+            job = partial(_watch, archive, list(watched), refit)
+            threading.Thread(
+                target=_run_beside, args=[server, watcher, job, failures], daemon=True
+            ).start()
+        listener.listen()
+        address, port = listener.getsockname()[:2]
+        address = f"[{address}]" if ":" in address else address
+        print(f"Serving {printable(str(store.folder))} at http://{address}:{port}", flush=True)
+        anyio.run(_run, server, listener)
+        if failures:
+            raise failures[0]
+
+
+def _bound(host: str, port: int, access: Access) -> socket.socket:
+    try:
+        (family, kind, protocol, _, address), *_ = sorted(
+            socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        )
+        if not (access.has_tokens or is_loopback(str(address[0]))):
+            raise SamehandError(
+                f"other machines could reach {host}, so it needs a token. Set {WRITE_TOKEN} for "
+                f"reading and writing, or {READ_TOKEN} for reading only."
+            )
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        raise SamehandError(
+            f"cannot listen on {host!r}, port {port} ({error}). Choose another --host or --port."
+        ) from error
+    return listener
+
+
+def _server(desk: Desk, access: Access) -> uvicorn.Server:
+    return uvicorn.Server(
+        uvicorn.Config(
+            make_app(desk, access),
+            ws="none",
+            lifespan="off",
+            log_level="error",
+            server_header=False,
+            limit_concurrency=_CONNECTIONS,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_ENDING_SECONDS,
+        )
+    )
+
+
+async def _run(server: uvicorn.Server, listener: socket.socket) -> None:
+    # Each request that the gate lets in gets a thread at once.
+    anyio.to_thread.current_default_thread_limiter().total_tokens = 2 * sum(limits.AT_ONCE.values())
+    await server.serve([listener])
+
+
+def _run_beside(
+    server: uvicorn.Server, watcher: Pool, job: partial[None], failures: list[Exception]
+) -> None:
+    """A service whose watch has ended would fall behind unseen, so it ends too."""
+    try:
+        if isinstance(watcher.call(job), Crash):
+            raise SamehandError("the process that watches for scans died. Start the service again.")
+    except Exception as error:
+        failures.append(error)
+    server.should_exit = True
+
+
+def _watch(archive: str, sources: list[str], refit: bool) -> None:
+    from ..commands import ingest
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    ingest(archive, sources, watch=True, refit=refit)
+    raise SystemExit

@@ -1,0 +1,59 @@
+"""Starting the service on loopback, and timing and weighing it."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from faults import descendants
+
+COMMAND = [sys.executable, "-m", "samehand"]
+
+
+def timed(call, *arguments, **options):
+    """Milliseconds, and the result."""
+    start = time.perf_counter()
+    result = call(*arguments, **options)
+    return 1000 * (time.perf_counter() - start), result
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    client: httpx.Client
+    ready_ms: float = 0
+
+    def ask(self, method, path, **options):
+        return self.client.request(method, path, **options).raise_for_status()
+
+
+@contextmanager
+def served(archive, *options):
+    """It counts as ready once it has answered a search."""
+    start, command = time.perf_counter(), [*COMMAND, "serve", archive, "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().split()[-1]
+            with httpx.Client(base_url=address, timeout=300, trust_env=False) as client:
+                server = Server(process, client)
+                (page,) = server.ask("GET", "/pages", params={"limit": 1}).json()["pages"]
+                server.ask("GET", "/search", params={"id": page["id"]})
+                server.ready_ms = 1000 * (time.perf_counter() - start)
+                yield server
+        finally:
+            process.terminate()
+
+
+def memory(pid):
+    def megabytes(pid, kind):
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(kind)) / 1024
+
+    return {
+        "service_own_mb": megabytes(pid, "RssAnon"),
+        "service_mapped_mb": megabytes(pid, "RssFile"),
+        "service_children_mb": sum(megabytes(c, "RssAnon") for c in descendants(pid) if c != pid),
+    }

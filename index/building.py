@@ -1,0 +1,120 @@
+"""Building an index beside the one in use: its form by size, and its effort by measured recall."""
+
+import heapq
+import io
+import logging
+import uuid
+from dataclasses import replace
+
+import numpy as np
+
+from ..ingest.places import Place
+from .cache import Cache, delete
+from .codes import Quantiser
+from .directory import Directory
+from .forms import Form, Sketched
+from .label import Label
+from .nearest import Index
+from .refit import draw_order
+from .row_files import Shapes, shapes_of
+from .saved import LEARNT, Kind, Saved, arrays_of
+from .selection import Selection
+from .store import Store
+
+EXACT_PAGES = 8192
+"""Up to so many pages are kept whole. Sketches are learnt from as many."""
+
+_PAGES_FOR_CODES = 4096
+_PROBES = 64
+_RECALL = 0.998
+_CANDIDATES = [int(1200 * 2 ** (step / 2)) for step in range(13)]
+
+_log = logging.getLogger("samehand")
+
+
+def is_due(
+    saved: Saved | None, directory: Directory, model: str | None, overdue: bool = False
+) -> bool:
+    """An index that is only outgrown still serves, until it is `overdue`."""
+    pages = directory.live.count
+    if not (saved and saved.serves(directory, model)):
+        return pages > 0
+    if not (saved.kind.sketched and pages):
+        return False
+    room = 2 * saved.label.built_for if saved.label.sketched else EXACT_PAGES
+    return pages > room * (1 + overdue) or (saved.label.sketched and pages < EXACT_PAGES // 2)
+
+
+def build(store: Store, cache: Cache, kind: Kind, overdue: bool = False, wait: bool = True) -> None:
+    """If that is still due once no one else is building it."""
+    with cache.lock(f"building-{kind.name}", wait) as held:
+        if held:
+            store.consistently(lambda: _build(store, cache, kind, overdue))
+
+
+def _build(store: Store, cache: Cache, kind: Kind, overdue: bool) -> None:
+    directory = Directory.current(store, cache)
+    model = kind.model(store)
+    with cache.lock(kind.name):
+        old = Saved.find(cache, kind)
+        _delete_all_but(cache, kind, old)
+    if not is_due(old, directory, model, overdue):
+        return
+    pages = directory.live.count
+    sketched = kind.sketched if pages > EXACT_PAGES else None
+    if sketched:
+        _log.warning("building the %s index of %s pages.", kind.name, f"{pages:,}")
+    form, shapes = _learn(sketched or kind.whole, kind, store, directory)
+    name = f"{kind.name}-{uuid.uuid4().hex}"
+    saved = Saved(
+        cache, kind, Label(name, directory.filed.token, model, shapes, pages, bool(sketched))
+    )
+    np.savez(content := io.BytesIO(), allow_pickle=False, **form.learnt)
+    try:
+        Place.of(saved.files.folder / LEARNT).write(content.getbuffer())
+        saved.extend(directory, store)
+    except BaseException:
+        delete(saved.files.folder)
+        raise
+    if sketched:
+        candidates, recall = _effort(saved.index(saved.label.rows), directory.live, sketched.DEPTH)
+        saved.label = replace(saved.label, candidates=candidates, recall=recall)
+    with cache.lock(kind.name):
+        saved.publish()
+        _delete_all_but(cache, kind, saved)
+
+
+def _learn(
+    chosen: type[Form], kind: Kind, store: Store, directory: Directory
+) -> tuple[Form, Shapes]:
+    count = EXACT_PAGES + _PAGES_FOR_CODES if issubclass(chosen, Sketched) else 1
+    drawn = heapq.nsmallest(count, directory.readings(0), draw_order)
+    read = {
+        i: row for ids, rows in kind.read(store, drawn) for i, row in zip(ids, rows, strict=True)
+    }
+    sample = np.array([read.pop(reading) for reading in drawn])
+    form = chosen(learnt := dict(chosen.learn(sample[:EXACT_PAGES])))
+    if isinstance(form, Sketched):
+        # Pages that the components were fitted to are not typical, and made the codes half as good.
+        sketches = form.sketches(form.keep(sample[-_PAGES_FOR_CODES:]))
+        learnt["centroids"] = Quantiser.learn(sketches)
+    return form, shapes_of(arrays_of(form, drawn[:1], sample[:1]))
+
+
+def _effort(index: Index, live: Selection, depth: int) -> tuple[int, float]:
+    """The fewest candidates among which stored pages find their nearest, and the share found."""
+    probes = [index.stored([row]) for row in np.random.default_rng(0).choice(live.rows, _PROBES)]
+    # Each finds itself too, which does not count.
+    exact = [index.exactly_nearest([probe], depth + 1, live.rows)[0][0][1:] for probe in probes]
+    for candidates in _CANDIDATES:
+        found = replace(index, candidates=candidates).nearest(probes, depth + 1, live)
+        recall = np.mean([np.isin(a, b) for a, (b, _) in zip(exact, found, strict=True)])
+        if recall >= _RECALL:
+            break
+    return candidates, float(recall)
+
+
+def _delete_all_but(cache: Cache, kind: Kind, kept: Saved | None) -> None:
+    for folder in cache.folder.glob(f"{kind.name}-*"):
+        if not (kept and folder == kept.files.folder):
+            delete(folder)

@@ -1,0 +1,137 @@
+"""Following an archive with its directory and indexes, one whole state at a time."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..ingest.errors import DamagedArchive, NoPages, NotReady
+from .building import build, is_due
+from .cache import Cache
+from .directory import Directory
+from .filing import discard
+from .label import Label
+from .nearest import Index
+from .saved import KINDS, Kind, Saved
+from .selection import Selection
+from .store import Store
+
+
+@dataclass(frozen=True)
+class State:
+    """It never changes, and threads may share it."""
+
+    directory: Directory
+    live: Selection
+    """The pages that the indexes have."""
+    layouts: Index
+    index: Index
+    label: Label
+
+
+class Indexes:
+    """One object is for one thread."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._cache = store, Cache(store.folder)
+        self._directory: Directory | None = None
+        self._saved: dict[str, Saved | None] = {}
+        self._opened: dict[str, tuple[tuple[object, ...], Index]] = {}
+        self._states: dict[str, State] = {}
+
+    def directory(self) -> Directory:
+        self._directory = Directory.current(self._store, self._cache, self._directory)
+        return self._directory
+
+    def current(self, metric: str, may_build: bool = True) -> State:
+        """The same object for as long as nothing has changed.
+
+        Unless it `may_build`, the index of a retired model goes on serving, without new pages.
+        """
+        return self._store.consistently(lambda: self._current(metric, may_build))
+
+    def due(self) -> list[str]:
+        """The kinds that should be built."""
+        directory = self.directory()
+        return [
+            name
+            for name, kind in KINDS.items()
+            if is_due(self._find(kind), directory, kind.model(self._store))
+        ]
+
+    def extend(self, kind: Kind) -> None:
+        directory = self.directory()
+        with self._cache.lock(kind.name):
+            self._extended(kind, directory)
+
+    def _current(self, metric: str, may_build: bool) -> State:
+        directory, before = self.directory(), self._states.get(metric)
+        if not directory.live.count:
+            raise NoPages(
+                f"{self._store.folder} has no indexed pages yet. Ingest some scans first."
+            )
+        layouts, index = (self._open(KINDS[k], directory, may_build) for k in ("layouts", metric))
+        if not (layouts and index):
+            if may_build:
+                raise DamagedArchive.at(self._cache.folder, "it changed while it was being built")
+            if not before:
+                raise NotReady("the search index is being built. Try again shortly.")
+            if before.directory.filed.token != directory.filed.token:
+                return before
+            live = Selection(directory.live.flags[: len(before.live.flags)])
+            return replace(before, directory=directory, live=live)
+        if not before or before.index is not index or before.layouts is not layouts:
+            saved = self._saved[metric]
+            assert saved
+            self._states[metric] = State(directory, directory.live, layouts, index, saved.label)
+        return self._states[metric]
+
+    def _open(self, kind: Kind, directory: Directory, may_build: bool) -> Index | None:
+        model = kind.model(self._store)
+        known, index = self._opened.get(kind.name, ((), None))
+        if known == self._standing(kind, directory, model):
+            return index
+        if may_build and is_due(self._find(kind), directory, model, overdue=True):
+            build(self._store, self._cache, kind, overdue=True)
+        with self._cache.lock(kind.name):
+            if not (saved := self._extended(kind, directory)):
+                return None
+            index = saved.index(directory.filed.rows)
+            self._opened[kind.name] = self._standing(kind, directory, saved.label.model), index
+        return index
+
+    def _extended(self, kind: Kind, directory: Directory) -> Saved | None:
+        """None if it has to be built first."""
+        saved, model = self._find(kind), kind.model(self._store)
+        if not (saved and saved.label.token == directory.filed.token):
+            return None
+        if is_due(saved, directory, model, overdue=True):
+            return None
+        if saved.extend(directory, self._store):
+            saved.publish()
+        return saved
+
+    def _find(self, kind: Kind) -> Saved | None:
+        self._saved[kind.name] = Saved.find(self._cache, kind, self._saved.get(kind.name))
+        return self._saved[kind.name]
+
+    def _standing(self, kind: Kind, directory: Directory, model: str | None) -> tuple[object, ...]:
+        """All that an index depends on. Another process may have built a new one."""
+        return directory, model, self._cache.stamp(f"{kind.name}.json")
+
+
+def keep_cache_up(store: Store, anew: bool = False, wait: bool = True) -> None:
+    """After a change, so that no search waits for it. S3 is cached only where it is searched."""
+    cache = Cache(store.folder)
+    if cache.folder.exists() or not store.folder.on_s3:
+        if anew:
+            with cache.lock("pages"):
+                discard(cache)
+        update_cache(store, wait)
+
+
+def update_cache(store: Store, wait: bool = True) -> None:
+    """Unless it may `wait`, it passes over an index that another process is building."""
+    indexes = Indexes(store)
+    for name in indexes.due():
+        build(store, Cache(store.folder), KINDS[name], wait=wait)
+    for kind in KINDS.values():
+        store.consistently(partial(indexes.extend, kind))
