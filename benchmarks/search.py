@@ -114,12 +114,14 @@ class Bench:
                 while content.read(2**24):
                     pass
 
-    def ask(self, count=None, **options):
+    def ask(self, count=None, from_disk=False, **options):
         """Milliseconds for each query, and its ten hits apart from itself.
 
         The archive is opened anew, so that no row is at hand from an earlier part.
         """
         self.archive = samehand.open(self.store.folder.address)
+        if not from_disk:
+            self.bring(options.get("metric", "fitted"), "layouts")
         warm = self.states["fitted"].directory.entries(range(0, 200, 10)).values()
         for entry in warm:
             self.archive.search(ids=entry["id"], **options)
@@ -152,7 +154,6 @@ class Bench:
 
 
 def fitted(bench):
-    bench.bring("fitted", "layouts")
     flat = faiss.IndexFlatIP(bench.vectors.shape[1])
     flat.add(bench.vectors)
     scans = [timed(flat.search, bench.vectors[[row]], 11) for row in bench.rows[:100]]
@@ -177,11 +178,10 @@ def disk(bench):
     for file in bench.files("fitted", "layouts"):
         with file.open("rb") as content:
             os.posix_fadvise(content.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    return {"from_disk_p50_ms": np.median(bench.ask(100)[0])}
+    return {"from_disk_p50_ms": np.median(bench.ask(100, from_disk=True)[0])}
 
 
 def filters(bench):
-    bench.bring("fitted", "layouts")
     found = {}
     for name, where in FILTERS.items():
         bench.archive.search(ids=bench.ids[1])
@@ -196,7 +196,6 @@ def filters(bench):
 
 
 def chi2(bench):
-    bench.bring("chi2", "layouts")
     state = bench.states["chi2"]
     times, hits = bench.ask(metric="chi2")
     scans = [

@@ -97,7 +97,7 @@ def _learn(
     if isinstance(form, Sketched):
         # Pages that the components were fitted to are not typical, and made the codes half as good.
         sketches = form.sketches(form.keep(sample[-_PAGES_FOR_CODES:]))
-        learnt["centroids"] = Quantiser.learn(sketches)
+        learnt["centroids"] = Quantiser.learn(sketches, form.WIDTH)
     return form, shapes_of(arrays_of(form, drawn[:1], sample[:1]))
 
 

@@ -1,4 +1,4 @@
-"""Sketches as codes of 32 bytes, which FAISS scans for the candidates of a search."""
+"""Sketches as codes of a few dozen bytes, which FAISS scans for the candidates of a search."""
 
 from typing import Any
 
@@ -10,34 +10,34 @@ from .selection import Rows, Selection
 
 Codes = NDArray[np.uint8]
 
-_PARTS, _BITS = 64, 4
+_BITS = 4
 
 
 class Quantiser:
+    """A code has four bits for every few components of a sketch."""
+
     def __init__(self, centroids: Floats, by_product: bool) -> None:
         import faiss
 
-        self._size = centroids.size >> _BITS
+        parts, _, self._width = centroids.shape
         self._metric = faiss.METRIC_INNER_PRODUCT if by_product else faiss.METRIC_L2
-        self._product = faiss.ProductQuantizer(self._size, _PARTS, _BITS)
-        faiss.copy_array_to_vector(centroids, self._product.centroids)
+        self._product = faiss.ProductQuantizer(parts * self._width, parts, _BITS)
+        faiss.copy_array_to_vector(centroids.ravel(), self._product.centroids)
 
     @staticmethod
-    def learn(sketches: Floats) -> Floats:
+    def learn(sketches: Floats, width: int) -> Floats:
         import faiss
 
-        product = faiss.ProductQuantizer(sketches.shape[1], _PARTS, _BITS)
+        size = (dealt := _dealt(sketches, width)).shape[1]
+        product = faiss.ProductQuantizer(size, size // width, _BITS)
         product.cp.min_points_per_centroid = 1
-        product.train(_dealt(sketches))
-        centroids: Floats = faiss.vector_to_array(product.centroids)
+        product.train(dealt)
+        centroids: Floats = faiss.vector_to_array(product.centroids).reshape(-1, 2**_BITS, width)
         return centroids
 
     def encode(self, sketches: Floats) -> Codes:
-        codes: Codes = self._product.compute_codes(_dealt(sketches))
+        codes: Codes = self._product.compute_codes(_dealt(sketches, self._width))
         return codes
-
-    def scan_of(self, codes: Codes) -> "Scan":
-        return Scan(self, codes)
 
 
 class Scan:
@@ -46,8 +46,9 @@ class Scan:
     def __init__(self, quantiser: Quantiser, codes: Codes) -> None:
         import faiss
 
-        plain = faiss.IndexPQ(quantiser._size, _PARTS, _BITS, quantiser._metric)
-        plain.pq, plain.is_trained = quantiser._product, True
+        product, self._width = quantiser._product, quantiser._width
+        plain = faiss.IndexPQ(product.d, product.M, _BITS, quantiser._metric)
+        plain.pq, plain.is_trained = product, True
         plain.add_sa_codes(codes)
         packed: Any = faiss.IndexPQFastScan(plain)  # type: ignore[arg-type]
         # It has packed a copy of the codes, so these can go.
@@ -60,11 +61,15 @@ class Scan:
         only = None
         if among.count < len(among.flags):
             only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(among.bitmap))  # type: ignore
-        found = self._index.search(_dealt(sketches), min(count, self.rows), params=only)[1]
+        _, found = self._index.search(
+            _dealt(sketches, self._width), min(count, self.rows), params=only
+        )
         return [rows[rows >= 0] for rows in found]
 
 
-def _dealt(sketches: Floats) -> Floats:
+def _dealt(sketches: Floats, width: int) -> Floats:
     """Components are dealt to the parts in turn, so that each has strong and weak ones."""
-    by_part = sketches.reshape(len(sketches), -1, _PARTS).transpose(0, 2, 1)
-    return np.ascontiguousarray(by_part, np.float32).reshape(sketches.shape)
+    count, size = sketches.shape
+    padded = np.zeros((count, size + -size % width), np.float32)
+    padded[:, :size] = sketches
+    return padded.reshape(count, width, -1).transpose(0, 2, 1).reshape(count, -1)

@@ -48,6 +48,8 @@ class Sketched(Form):
 
     BY_PRODUCT: ClassVar[bool]
     """Whether sketches are near by their dot product, and not by their distance."""
+    WIDTH: ClassVar[int]
+    """So many components share four bits of the code. More need more candidates."""
     DEPTH: ClassVar[int]
     """So many of the nearest pages decide the first ten hits."""
 
@@ -74,20 +76,20 @@ class Vectors(Form):
 
     def distances(self, queries: Arrays, pages: Arrays, rows: Rows) -> Distances:
         found = products(queries["vector"], pages["vector"], rows)
-        squares = np.outer(queries["square"], pages["square"][rows].astype(np.float64))
+        squares = queries["square"][:, None].astype(np.float64) * pages["square"].take(rows)
         distances: Distances = (1 - found / np.sqrt(squares.clip(1))).clip(0)
         return distances
 
-    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Distances:
+    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Floats:
         """Of the whole vectors, for each pair among the query and then the rows."""
         vectors = np.vstack([query["vector"], pages["vector"][rows]], dtype=np.float32)
-        return (vectors @ vectors.T).astype(np.float64)
+        return vectors @ vectors.T
 
 
 class SketchedVectors(Sketched, Vectors):
     """Distances are between principal components, and the whole vector is kept as -1, 0 or 1."""
 
-    BY_PRODUCT, DEPTH = True, 96
+    BY_PRODUCT, WIDTH, DEPTH = True, 3, 96
     _COMPONENTS = 256
     # The strongest components are script and language, which must not drown the others.
     _WHITENING = 0.8
@@ -119,7 +121,7 @@ class SketchedVectors(Sketched, Vectors):
         sketches: Floats = pages["vector"] / lengths[:, None]
         return sketches
 
-    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Distances:
+    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Floats:
         return ternary_products(np.vstack([query["bits"], pages["bits"][rows]]))
 
     def _kept(self, components: Floats, cells: NDArray[Any]) -> Arrays:
@@ -151,7 +153,7 @@ class SketchedPdfs(Sketched, Pdfs):
     A sketch is their principal components, and last the length of what those leave.
     """
 
-    BY_PRODUCT, DEPTH = False, 10
+    BY_PRODUCT, WIDTH, DEPTH = False, 2, 10
     _COMPONENTS = 127
 
     @classmethod

@@ -70,10 +70,10 @@ def chi_squared(query: Floats, roots: Floats, rows: Rows) -> Distances:
 
 
 @kernel
-def ternary_products(bits: Bits) -> Distances:
+def ternary_products(bits: Bits) -> Floats:
     """Of all pairs. A row is a bit for each cell that is not 0, and then one for each negative."""
     count, half = len(bits), bits.shape[1] // 2
-    found = np.empty((count, count))
+    found = np.empty((count, count), np.float32)
     for first in range(count):
         used, negative = bits[first, :half], bits[first, half:]
         for second in range(first + 1):

@@ -133,7 +133,7 @@ class Saved:
         if codes is None or scanned <= FEW_ROWS:
             self._scan = None
         elif not self._scan or self._scan.rows != scanned:
-            self._scan = _quantiser(self.form).scan_of(codes[:scanned])
+            self._scan = Scan(_quantiser(self.form), codes[:scanned])
         # More pages put more strangers among the candidates.
         candidates = (
             self.label.candidates * max(scanned, self.label.built_for) // self.label.built_for

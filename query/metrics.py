@@ -9,7 +9,7 @@ from ..index.forms import Arrays, Sketched, Vectors
 from ..index.model import quantise
 from ..index.nearest import Index, Ranking
 from ..index.selection import Rows, Selection
-from ..ingest.arrays import Integers
+from ..ingest.arrays import Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from .rerank import ALWAYS_LISTED, LOOKALIKES, SAME_PAGE, SHORTLIST, cosines_of, set_apart, support
 
@@ -97,7 +97,7 @@ class Fitted(Space):
         rest = set_apart(query.description["vector"][0].astype(np.float32), lookalikes)
         return replace(query, description=self.index.form.keep(quantise(rest)[None]))
 
-    def _products(self, query: Query, rows: Rows) -> np.ndarray:
+    def _products(self, query: Query, rows: Rows) -> Floats:
         assert isinstance(self.index.form, Vectors)
         return self.index.form.all_products(query.description, self.index.pages, rows)
 

@@ -10,13 +10,11 @@ from collections.abc import Callable
 from statistics import median
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.linalg.lapack import ssyevd
 
 from ..index.selection import Rows
 from ..ingest.arrays import Flags, Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
-
-Matrix = NDArray[np.float64]
 
 SHORTLIST = 256
 ALWAYS_LISTED = 32
@@ -49,7 +47,7 @@ def set_apart(query: Floats, lookalikes: Floats) -> Floats:
     return rest
 
 
-def support(products: Matrix, layouts: Callable[[Rows], Integers]) -> Matrix:
+def support(products: Floats, layouts: Callable[[Rows], Integers]) -> Floats:
     """For each page of the shortlist, the factor from 1 up by which it is drawn to the query.
 
     `products` are those of all pairs of vectors, with the query first. `layouts` gives the
@@ -63,12 +61,12 @@ def support(products: Matrix, layouts: Callable[[Rows], Integers]) -> Matrix:
         stand_in = stand_in[stand_in]
     pages, page_of = np.unique(stand_in, return_inverse=True)
     if len(pages) < _FEWEST_PAGES:
-        return np.ones(len(cosines) - 1)
-    factors = _support(cosines[np.ix_(pages, pages)])
+        return np.ones(len(cosines) - 1, np.float32)
+    factors = _support(cosines[pages][:, pages])
     return np.concatenate([[factors.max()], factors])[page_of[1:]]
 
 
-def _same_page(cosines: Matrix, layouts: Callable[[Rows], Integers]) -> Flags:
+def _same_page(cosines: Floats, layouts: Callable[[Rows], Integers]) -> Flags:
     same = cosines > SAME_PAGE
     if len(close := np.flatnonzero(same.sum(1) > 1)):
         pairs, theirs = np.ix_(close, close), layouts(close)
@@ -77,7 +75,7 @@ def _same_page(cosines: Matrix, layouts: Callable[[Rows], Integers]) -> Flags:
     return same
 
 
-def _support(cosines: Matrix) -> Matrix:
+def _support(cosines: Floats) -> Floats:
     alike = _whitened(cosines)
     pooled = alike
     for least in _LINK_DEVIATIONS:
@@ -87,27 +85,29 @@ def _support(cosines: Matrix) -> Matrix:
     scores -= median(scores.tolist())
     deviations = scores / (1.4826 * median(np.abs(scores).tolist()) + 1e-9)
     deviations[alike[0, 1:].argmax()] = 1.2 * deviations.max()
-    factors: Matrix = 1 + np.maximum(deviations - 2, 0) / _DEVIATIONS_TO_HALVE
+    factors: Floats = 1 + np.maximum(deviations - 2, 0) / _DEVIATIONS_TO_HALVE
     return factors
 
 
-def _whitened(cosines: Matrix) -> Matrix:
+def _whitened(cosines: Floats) -> Floats:
     centred = cosines - cosines.mean(0) - cosines.mean(1)[:, None] + cosines.mean()
-    variances, axes = np.linalg.eigh(centred)
+    # NumPy would do it in double precision, which takes a third longer.
+    variances, axes, _ = ssyevd(centred)
     most = _STRONGEST_DIRECTION * variances.mean()
     damped = variances.clip(0, most) * (most / variances.clip(most)) ** _OVERSHOOT
     return cosines_of((axes * damped) @ axes.T)
 
 
-def _links(alike: Matrix, least: float) -> Matrix:
-    strangers = -np.sort(-alike, axis=1)[:, _STRANGERS]
-    deviations = (alike - strangers.mean(1)[:, None]) / (strangers.std(1)[:, None] + 1e-9)
-    links: Matrix = (np.minimum(deviations, deviations.T) > least).astype(np.float64)
+def _links(alike: Floats, least: float) -> Floats:
+    strangers = np.sort(alike)[:, ::-1][:, _STRANGERS]
+    means = strangers.mean(1, keepdims=True)
+    deviations = (alike - means) / (strangers.std(1, keepdims=True, mean=means) + 1e-9)
+    links: Floats = (np.minimum(deviations, deviations.T) > least).astype(np.float32)
     np.fill_diagonal(links, 1)
     return links
 
 
-def cosines_of(products: Matrix) -> Matrix:
+def cosines_of(products: Floats) -> Floats:
     lengths = np.sqrt(np.diag(products).clip(1e-12))
-    cosines: Matrix = products / lengths / lengths[:, None]
+    cosines: Floats = products / lengths / lengths[:, None]
     return cosines

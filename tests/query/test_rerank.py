@@ -21,7 +21,7 @@ def population(random, pages_of_writers):
 def support(query, shortlist, pages=None):
     """`pages` says which of the query and the shortlist have one layout."""
     pages = np.arange(len(shortlist) + 1) if pages is None else np.array(pages)
-    vectors = np.vstack([query, shortlist], dtype=float)
+    vectors = np.vstack([query, shortlist], dtype="f")
     return rerank.support(vectors @ vectors.T, np.eye(len(pages), dtype=np.int8)[pages].__getitem__)
 
 
@@ -64,7 +64,7 @@ def test_support_is_finite_and_blind_to_order(seed, pages_of_writers):
     _, vectors = population(random, pages_of_writers)
     factors, order = support(vectors[0], vectors[1:]), random.permutation(len(vectors) - 1)
     assert np.isfinite(factors).all() and (factors >= 1).all()
-    np.testing.assert_allclose(support(vectors[0], vectors[1:][order]), factors[order], rtol=1e-4)
+    np.testing.assert_allclose(support(vectors[0], vectors[1:][order]), factors[order], rtol=1e-3)
 
 
 def test_a_hand_is_found_beyond_the_pages_in_the_query_s_language(tmp_path):
