@@ -1,6 +1,8 @@
 """The command line: its arguments, and how each run ends."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -25,6 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for names in lists:
         names += rest
     logging.basicConfig(handlers=[_Warnings()])
+    # Looking for cycles among the libraries' objects took a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Delta Lake would report each commit that it merely has to repeat.
     os.environ.setdefault("RUST_LOG", "off")
     # As an exception, a request to end takes the workers with it.

@@ -6,38 +6,31 @@
     python benchmarks/continuous.py book                 one TIFF of 50 pages, and one of 500
 
 `arrival` also times other commands. Its archive has real records for N files, but beyond the first
-64 these repeat the ink, PDFs and vectors of those, with the vectors' cells shuffled.
+64 these are made up, as population.py explains.
 """
 
 import argparse
-import hashlib
 import io
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from faults import descendants
 from PIL import Image
+from population import fill, population_of
+from serving import COMMAND
 
 import samehand
-from samehand.cluster.jobs import Leaf
-from samehand.index.catalogue import Catalogue
-from samehand.index.records import vectors_in, write_vectors
-from samehand.index.refit import add_vectors, model_in_service
-from samehand.index.shards import write_shard
 from samehand.index.store import Store
-from samehand.ingest.outcomes import Outcome
 from samehand.ingest.sources import local_file
 from samehand.ingest.synthetic import draw_page
 
-COMMAND = [sys.executable, "-m", "samehand"]
 RANDOM = np.random.default_rng(0)
 
 
@@ -58,30 +51,11 @@ def write_scans(folder, pages):
         (folder / f"{n}.png").write_bytes(pictures[n % len(pictures)] + b"%d" % n)
 
 
-def pad(archive, scans, pages):
-    store = Store(archive.location)
-    model, catalogue = model_in_service(store), Catalogue(store)
-    pool = {table: _rows(table) for table in store.records}
-    for start in range(archive.status().indexed, pages, 500):
-        (box := scans / f"box-{start}").mkdir()
-        leaves = []
-        for n in range(start, min(start + 500, pages)):
-            # If it were ever read, this file would fail.
-            (box / f"{n}.png").write_bytes(content := b"%d" % n)
-            digest = hashlib.sha256(content).hexdigest()
-            leaves.append(Leaf(local_file(str(box / f"{n}.png")), digest))
-        ids, picks = [leaf.id for leaf in leaves], np.arange(len(leaves)) % 64
-        for table in (store.ink, store.pdfs):
-            rows = pool[table].take(picks).set_column(0, "id", pa.array(ids))
-            table.append([write_shard(table.folder, rows)])
-        vectors = RANDOM.permuted(vectors_in(pool[store.vectors])[picks], axis=1)
-        add_vectors(store, [write_vectors(model, dict(zip(ids, vectors, strict=True)))])
-        catalogue.record(leaf.seen(Outcome("indexed", ink=20_000)) for leaf in leaves)
-
-
-def _rows(table):
-    table.refresh()
-    return pa.concat_tables(shard.read() for shard in table.shards())
+def placeholder(scans, name):
+    """If it were ever read, this file would fail."""
+    (file := scans / f"{name}.png").parent.mkdir(exist_ok=True)
+    file.write_text(name)
+    return local_file(str(file))
 
 
 def arrival(scratch, options):
@@ -89,7 +63,9 @@ def arrival(scratch, options):
     scans, archive = scratch / "scans", samehand.open(scratch / "archive")
     write_scans(scans, 64)
     archive.ingest(scans)
-    pad(archive, scans, options.pages)
+    fill(
+        archive, population_of(archive, archive.pages()), options.pages, partial(placeholder, scans)
+    )
     # The rows that were made up must not be fitted on.
     ingest = [*COMMAND, "ingest", archive.location, scans, "--no-refit"]
     subprocess.run(ingest, check=True, stdout=subprocess.DEVNULL)

@@ -95,20 +95,23 @@ def stored(table, cells_in, ids):
 
 
 def population_of(archive, pages):
-    """The seeds' metadata names their `set` and `writer`."""
+    """The seeds' metadata may name their `set` and `writer`."""
     store, ids = Store(archive.location), [page.id for page in pages]
     return Population(
         stored(store.vectors, vectors_in, ids),
         stored(store.pdfs, pdfs_in, ids),
-        *([page.metadata[name] for page in pages] for name in ("set", "writer")),
+        [page.value("set") for page in pages],
+        [page.value("writer") or page.id for page in pages],
     )
 
 
 def fill(archive, population, pages, scan_of=lambda name: SourceFile(f"/made-up/{name}.png")):
-    """Add rows until there are so many. They have no ink, so the model must not be refitted."""
+    """Add rows until there are so many. They share a pool of ink, so they must not be refitted."""
     store = Store(archive.location)
     model, catalogue, metadata = model_in_service(store), Catalogue(store), Metadata(store)
     starts = range(archive.status().indexed, pages, _SHARD)
+    store.ink.refresh()
+    pool = store.ink.shards()[0].read()
 
     def write(start):
         random, numbers = np.random.default_rng(start), range(start, min(start + _SHARD, pages))
@@ -125,12 +128,15 @@ def fill(archive, population, pages, scan_of=lambda name: SourceFile(f"/made-up/
             for page, writer, n in zip(ids, writers, numbers, strict=True)
         }
         vectors = write_vectors(model, dict(zip(ids, vectors, strict=True)))
-        return write_shard(store.pdfs.folder, pdf_rows(features)), vectors, leaves, cells
+        ink = pool.take([random.integers(len(pool))] * len(ids)).set_column(0, "id", pa.array(ids))
+        pdfs = write_shard(store.pdfs.folder, pdf_rows(features))
+        return write_shard(store.ink.folder, ink), pdfs, vectors, leaves, cells
 
     with ThreadPoolExecutor(2) as threads, threadpool_limits(1):
         for first in range(0, len(starts), _COMMIT):
             lot = threads.map(write, starts[first : first + _COMMIT])
-            pdfs, vectors, leaves, cells = zip(*lot, strict=True)
+            ink, pdfs, vectors, leaves, cells = zip(*lot, strict=True)
+            store.ink.append(ink)
             store.pdfs.append(pdfs)
             add_vectors(store, vectors)
             outcome = Outcome("indexed", ink=20_000)

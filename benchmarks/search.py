@@ -265,12 +265,12 @@ def service(bench):
     model = Searcher(bench.store.folder, bench.states["fitted"], "fitted").model
     sources = RANDOM.choice([source for _, source, *_ in bench.facts["ingested"]], 105)
     with served(bench.archive.location) as server, tempfile.TemporaryDirectory() as scratch:
-        by_id = [timed(server.ask, "GET", "/search", params={"id": page})[0] for page in bench.ids]
+        by_id = [server.time("GET", "/search", params={"id": page}) for page in bench.ids]
         alone, over_http = [], []
         for source in map(Path, sources):
             (scan := Path(scratch, source.name)).write_bytes(content := source.read_bytes() + b"\0")
             alone.append(timed(list, specimens([scan], None, None, model))[0])
-            over_http.append(timed(server.ask, "POST", "/search", files={"image": content})[0])
+            over_http.append(server.time("POST", "/search", files={"image": content}))
         return {
             "service_ready_s": server.ready_ms / 1000,
             "http_by_id_p50_ms": np.median(by_id),

@@ -3,8 +3,9 @@
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -28,6 +29,19 @@ class Server:
 
     def ask(self, method, path, **options):
         return self.client.request(method, path, **options).raise_for_status()
+
+    def time(self, method, path, **options):
+        """Milliseconds, through a plainer client: httpx itself takes one or two."""
+        request = self.client.build_request(method, path, **options)
+        sent = method, request.url.raw_path.decode(), request.read(), dict(request.headers)
+        with closing(HTTPConnection(request.url.host, request.url.port)) as connection:
+            connection.request("GET", "/health")
+            connection.getresponse().read()
+            start = time.perf_counter()
+            connection.request(*sent)
+            (answer := connection.getresponse()).read()
+            assert answer.status == 200
+            return 1000 * (time.perf_counter() - start)
 
 
 @contextmanager

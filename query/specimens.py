@@ -45,13 +45,17 @@ def specimens(
     page: int | None,
     box: Box | None,
     model: StoredModel | None,
+    most: int | None = None,
 ) -> Iterator[Specimen]:
     """One page of each file, or all that have writing. There is at least one."""
-    found = False
+    found, pages = False, 0
     for image in images:
         with opened(image, page) as (digest, scan):
             if box and page is None and scan.page_count > 1:
                 raise SamehandError(f"{source_name(image)} has several pages. Say which one.")
+            pages += scan.page_count if page is None else 1
+            if most and pages > most:
+                raise SamehandError(f"a query may have {most} pages at most. Name a page.")
             # What the user has marked goes before what a region file has.
             regions = None if box else regions_beside(image)
             for number in range(1, scan.page_count + 1) if page is None else [page]:

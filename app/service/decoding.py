@@ -48,22 +48,18 @@ def specimens_in(
     uploads: Sequence[Upload], page: int | None, box: Box | None, model: StoredModel | None
 ) -> list[Specimen]:
     with _named(uploads):
-        if page is None:
-            count_pages(uploads, limits.QUERY_PAGES)
         names = {source_name(upload.path): upload.name for upload in uploads}
-        found = specimens([upload.path for upload in uploads], page, box, model)
+        found = specimens([upload.path for upload in uploads], page, box, model, limits.QUERY_PAGES)
         return [replace(specimen, source=names[specimen.source]) for specimen in found]
 
 
-def count_pages(uploads: Sequence[Upload], most: int) -> int:
-    pages = 0
-    with _named(uploads):
-        for upload in uploads:
-            with opened(upload.path, None) as (_, scan):
-                pages += scan.page_count
-    if pages > most:
-        raise SamehandError(f"this request may have {most:,} pages at most, and has {pages:,}.")
-    return pages
+def check_upload(upload: Upload) -> None:
+    with _named([upload]), opened(upload.path, None) as (_, scan):
+        if scan.page_count > limits.UPLOAD_PAGES:
+            raise SamehandError(
+                f"{upload.name} has {scan.page_count:,} pages, and an upload may have "
+                f"{limits.UPLOAD_PAGES:,}. Add it with `samehand ingest`."
+            )
 
 
 def picture_of(archive: Place, entry: Entry, side: int, ink: bool) -> Picture:

@@ -19,7 +19,7 @@ from ..query.listing import listed
 from ..query.question import Question
 from ..reports import Problem
 from . import limits
-from .decoding import Picture, count_pages, get_ready, picture_of, specimens_in
+from .decoding import Picture, check_upload, get_ready, picture_of, specimens_in
 from .follower import Follower
 from .uploads import Upload, take_upload
 
@@ -81,7 +81,7 @@ class Desk:
         return self._decoded(partial(picture_of, self._archive, self._entry(page), side, ink))
 
     def add(self, upload: Upload) -> Added:
-        self._decoded(partial(count_pages, [upload], limits.UPLOAD_PAGES))
+        self._decoded(partial(check_upload, upload))
         taken = self._writer.call(partial(take_upload, self._archive, upload, self._refit))
         if isinstance(taken, Crash):
             raise StorageFault("the process that adds pages died. Send the file again.")

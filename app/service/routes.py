@@ -1,7 +1,7 @@
 """The service's addresses, their parameters, and the status that each error gets."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -217,7 +217,12 @@ def _gives(*media_types: str) -> dict[int | str, dict[str, Any]]:
 
 
 def _json(result: Any) -> Response:
-    return Response(json.dumps(asdict(result)), media_type="application/json")
+    return Response(json.dumps(result, default=_fields), media_type="application/json")
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """`asdict` copies every value, which would take a tenth of a search's time."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
