@@ -89,8 +89,8 @@ class Vectors(Form):
 class SketchedVectors(Sketched, Vectors):
     """Distances are between principal components, and the whole vector is kept as -1, 0 or 1."""
 
-    BY_PRODUCT, WIDTH, DEPTH = True, 3, 96
-    _COMPONENTS = 256
+    BY_PRODUCT, WIDTH, DEPTH = True, 4, 80
+    _COMPONENTS = 320
     # The strongest components are script and language, which must not drown the others.
     _WHITENING = 0.8
     # In units of the cells' root mean square. This loses the least of normally distributed ones.

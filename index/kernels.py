@@ -33,7 +33,7 @@ def _products(queries: Integers, vectors: Integers, rows: Rows) -> Integers:
         if place % _AHEAD == 0:
             # Touching the next rows lets their waits for memory overlap. It is four times faster.
             for later in range(place, min(place + _AHEAD, len(rows))):
-                for cell in range(0, min(vectors.shape[1], 4 * _CACHE_LINE), _CACHE_LINE):
+                for cell in range(0, min(vectors.shape[1], 5 * _CACHE_LINE), _CACHE_LINE):
                     found[0, later] += vectors[rows[later], cell]
         vector = vectors[rows[place]]
         for number in range(len(queries)):

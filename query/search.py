@@ -70,9 +70,10 @@ class Searcher:
         """Pool the stored pages and the specimens as one hand, each by its amount of ink."""
         matched = self.check(question)
         with one_thread():
-            stored = (self._stored(page, question.box) for page in question.ids)
+            own = self._archived(question.ids)
+            stored = [self._stored(page, own.get(page), question.box) for page in question.ids]
             found = {specimen.id: specimen for specimen in chain(stored, specimens)}
-            own = self._archived(found)
+            own |= self._archived(page for page in found if page not in own)
             parts = {page: self._query(found[page], own.get(page)) for page in sorted(found)}
             query = replace(next(iter(parts.values())), own=[row for row, _ in own.values()])
             if len(parts) > 1:
@@ -83,7 +84,9 @@ class Searcher:
             if question.other_documents:
                 documents = _documents(found, own)
                 allowed = allowed.without(self._directory.having(IN_DOCUMENT, documents))
-            hits = self._hits(*self._answer(query, allowed, question), list(parts.values()))
+            records = {row: record_of(entry) for row, entry in own.values()}
+            answer = self._answer(query, records, allowed, question)
+            hits = self._hits(*answer, list(parts.values()))
         pages = tuple(_record(specimen, own.get(page)) for page, specimen in found.items())
         little = sum(specimen.amount for specimen in found.values()) < ENOUGH_INK
         return HitList(hits, pages, little, self._metric, self.state.label.model, matched.warnings)
@@ -103,12 +106,12 @@ class Searcher:
                     hits, model = self._hits(ranking, pages, [query]), self.state.label.model
                     yield HitList(hits, (page,), page.too_little_ink, self._metric, model)
 
-    def _stored(self, page: str, box: Box | None) -> Specimen:
-        if not (archived := self._directory.find(page)):
+    def _stored(self, page: str, archived: tuple[int, Entry] | None, box: Box | None) -> Specimen:
+        if not archived:
+            if self._directory.find(page):
+                raise NotReady("the page is not in the search index yet. Try again shortly.")
             raise NoSuchPage(page)
-        row, entry = archived
-        if row >= len(self.state.live.flags):
-            raise NotReady("the page is not in the search index yet. Try again shortly.")
+        _, entry = archived
         found = Specimen(page, entry["source"], entry["page"], entry["ink"])
         if not box:
             return found
@@ -134,13 +137,13 @@ class Searcher:
         return Query(description, specimen.layout, [])
 
     def _answer(
-        self, query: Query, allowed: Selection, question: Question
+        self, query: Query, own: dict[int, PageRecord], allowed: Selection, question: Question
     ) -> tuple[Ranking, dict[int, PageRecord]]:
         """Where hits fall away, the search goes on without the groups that have been seen."""
         best = {row: 0.0 for row in query.own if allowed.flags[row]}
         # The pages of a long query must not crowd out the answer.
         wanted = question.top + len(best) * (len(best) > max(1, question.top // 2))
-        pages, groups = self._records(list(best)) if best else {}, set[str]()
+        pages, groups = dict(own), set[str]()
         column, asked = plain_spelling(question.group or ""), question.top
         while len(best) < wanted:
             asked = max(asked, _QUERIES_AT_ONCE if column else 0)

@@ -40,7 +40,7 @@ def test_ties_do_not_follow_the_order_of_arrival():
 
 
 def test_bits_give_the_products_of_vectors_rounded_to_three_values():
-    vectors = rows.hands(np.random.default_rng(0), 100, 3)
+    vectors = rows.hands(np.random.default_rng(0), 120, 3)
     form = SketchedVectors(SketchedVectors.learn(vectors))
     kept = form.keep(vectors)
     spread = np.sqrt(np.mean(vectors.astype(float) ** 2, 1, keepdims=True))
