@@ -15,7 +15,8 @@ from .reports import Document, Ingested, Problem, Status, problems_in, status_of
 
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
-    from .query.search import Searcher, Searchers
+    from .query.search import Searcher
+    from .query.searchers import Searchers
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -131,9 +132,13 @@ class Archive:
             top,
             rerank,
         )
-        searcher = self._searcher(metric)
-        found = specimens(files, page, question.box, searcher.model) if files else ()
-        return searcher.search(found, question)
+
+        def answer() -> HitList:
+            searcher = self._searcher(metric)
+            found = specimens(files, page, question.box, searcher.model) if files else ()
+            return searcher.search(found, question)
+
+        return self._store.consistently(answer)
 
     def neighbours(
         self, *, top: int = 10, metric: Metric = "fitted", rerank: bool = True
@@ -171,14 +176,12 @@ class Archive:
         A name is a page's id, a file, a folder or a URL. The scans themselves are not touched.
         With `undo`, the next ingestion takes the pages in again.
         """
-        import pyarrow as pa
-
         from .index.naming import pages_named
         from .index.removal import put_back, remove
 
         catalogue = self._catalogue()
-        rows = [pages_named(catalogue.rows, name, page) for name in _flatten(names)]
-        return (put_back if undo else remove)(catalogue, pa.concat_tables(rows)) if rows else 0
+        rows = pages_named(catalogue.rows, _flatten(names), page)
+        return (put_back if undo else remove)(catalogue, rows)
 
     def refit(self, *, workers: int | None = None) -> None:
         """Fit a new model now. The same pages then rank alike, in whatever order they came."""
@@ -221,7 +224,7 @@ class Archive:
         return self._known
 
     def _searcher(self, metric: Metric) -> "Searcher":
-        from .query.search import Searchers
+        from .query.searchers import Searchers
 
         if not self._searchers:
             self._store.require()

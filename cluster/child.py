@@ -5,6 +5,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ import time
 from contextlib import suppress
 from typing import IO, Any, cast
 
+from ..ingest.errors import SamehandError
 from .workers import WORKER_ENVIRONMENT, Crash, Job
 
 
@@ -65,13 +67,16 @@ class Child:
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:
-    pickle.dump(message, pipe)
+    pipe.write(pickle.dumps(message))
     pipe.flush()
 
 
 def _end_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
+    # A job that has started Ray takes this as its cue to end it.
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(10)
     os._exit(1)
 
 
@@ -85,7 +90,11 @@ def _serve() -> None:
             result = pickle.load(sys.stdin.buffer)()
         except Exception as error:
             result = error
-        _send(result, results)
+        with suppress(BrokenPipeError):
+            try:
+                _send(result, results)
+            except pickle.PicklingError:
+                _send(SamehandError(f"a fault stopped the work: {result!r}."), results)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def upkeep_meanwhile(archive: Place, may_refit: bool, seconds: float) -> Iterato
 def _round(archive: Place, may_refit: bool) -> None:
     if hasattr(os, "setpriority"):
         os.setpriority(os.PRIO_PROCESS, 0, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
-    store = Store(archive)
+    (store := Store(archive)).require()
     catalogue = Catalogue(store)
     if may_refit and refit_is_due(store, readings := catalogue.readings()):
         refit(store, readings, lambda jobs: (job() for job in jobs))

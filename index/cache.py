@@ -4,9 +4,10 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..ingest.errors import DamagedArchive, StorageFault
 from ..ingest.places import Place
 
 FOLDER = "cache"
@@ -38,19 +39,28 @@ class Cache:
         """Whether it was got. It holds against other threads too, and ends with its process."""
         from filelock import FileLock, Timeout
 
-        # What is cached outside an archive lacks the protection of the archive's own folder.
-        shared = self.folder.parent.name == FOLDER
-        self.folder.parent.mkdir(0o777 if shared else 0o700, parents=True, exist_ok=True)
         lock = FileLock(self.folder / f"{name}.lock")
         try:
-            lock.acquire(poll_interval=0.005, blocking=wait)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
+            # What is cached outside an archive lacks the protection of the archive's own folder.
+            shared = self.folder.parent.name == FOLDER
+            self.folder.parent.mkdir(0o777 if shared else 0o700, parents=True, exist_ok=True)
+            with suppress(Timeout):
+                lock.acquire(poll_interval=0.005, blocking=wait)
+            yield lock.is_locked
+        except FileNotFoundError as error:
+            # Someone has deleted the cache meanwhile, so the work starts over.
+            raise DamagedArchive.at(self.folder, error) from error
+        except OSError as error:
+            raise unwritable(self.folder, error.strerror) from error
         finally:
             lock.release()
+
+
+def unwritable(place: Path, cause: object) -> StorageFault:
+    return StorageFault(
+        f"{place}: the search index cannot be kept here ({cause}). Make room, or name another "
+        "folder for it in SAMEHAND_CACHE."
+    )
 
 
 def delete(folder: Path) -> None:
@@ -59,4 +69,6 @@ def delete(folder: Path) -> None:
 
 
 def _writable(folder: Path) -> bool:
-    return os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK)
+    """Another user may have made its files."""
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    return all(os.access(path, os.W_OK) for path in (nearest, *folder.glob("*.lock")))

@@ -8,14 +8,14 @@ import sqlite3
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..ingest.errors import DamagedArchive, StorageFault
-from .cache import Cache
+from ..ingest.errors import DamagedArchive
+from .cache import Cache, unwritable
 from .selection import Rows, Selection
 from .store import Store
 
@@ -72,15 +72,13 @@ class Database:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            if error.sqlite_errorname.startswith(
-                ("SQLITE_ERROR", "SQLITE_CORRUPT", "SQLITE_NOTADB")
+        except (sqlite3.Error, json.JSONDecodeError) as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if self.file.exists() and code.startswith(
+                ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
             ):
-                raise DamagedArchive.at(self.file, error) from error
-            raise StorageFault(
-                f"{self.file}: the search index cannot be kept here ({error}). Make room, or name "
-                "another folder for it in SAMEHAND_CACHE."
-            ) from error
+                raise unwritable(self.file, error) from error
+            raise DamagedArchive.at(self.file, error) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +92,14 @@ class Directory:
     @classmethod
     def current(cls, store: Store, cache: Cache, before: "Directory | None" = None) -> "Directory":
         """Brought up to date with the archive. If nothing has changed, it is `before` itself."""
-        if before and before._database.in_place() and _is_current(store, before.filed, False):
+        if before and before._database.in_place() and _is_current(store, before.filed):
             return before
+        store.require()
         with cache.lock("pages"):
             database = before._database if before and before._database.in_place() else None
             database = database or next(map(Database, files_in(cache)), None)
             filed = database and database.filed()
-            if not (database and filed and _is_current(store, filed, verify=True)):
+            if not (database and filed and _is_current(store, filed)):
                 from .filing import bring_up_to_date
 
                 file = bring_up_to_date(store, cache, database)
@@ -119,11 +118,24 @@ class Directory:
     def entries(self, rows: Collection[int]) -> dict[int, Entry]:
         """For those of the rows that still have a page."""
         found = self._database.ask(f"SELECT row, entry FROM pages WHERE row {AMONG}", list(rows))
-        return {row: json.loads(entry) for row, entry in found}
+        return self._parsed(found)
+
+    def latest(self) -> dict[int, Entry]:
+        """The last page's."""
+        question = "SELECT row, entry FROM pages WHERE row < ? ORDER BY row DESC LIMIT 1"
+        return self._parsed(self._database.ask(question, self.filed.rows))
+
+    def later(self) -> "Directory | None":
+        """Without the pages that have gone since, if any have."""
+        ((gone,),) = self._database.ask("SELECT coalesce(max(number), 0) FROM gone")
+        if gone == self.filed.gone:
+            return None
+        later = replace(self, filed=replace(self.filed, gone=gone))
+        return replace(later, live=self.live.without(later.gone_since(self.filed.gone)))
 
     def find(self, page: str) -> tuple[int, Entry] | None:
         found = self._database.ask(f"SELECT row, entry FROM pages WHERE id {AMONG}", [page])
-        return (found[0][0], json.loads(found[0][1])) if found else None
+        return next(iter(self._parsed(found).items()), None)
 
     def readings(self, start: int) -> dict[str, int]:
         """With their rows, from this one on."""
@@ -165,6 +177,10 @@ class Directory:
         )
         return {"indexed": self.live.count, "skipped": 0, "failed": 0, "removed": 0} | dict(counts)
 
+    def _parsed(self, found: list[tuple[int, str]]) -> dict[int, Entry]:
+        with self._database.explained():
+            return {row: json.loads(entry) for row, entry in found}
+
 
 def files_in(cache: Cache) -> list[Path]:
     """One at most. A name is never used again, since readers of the old would take its journal."""
@@ -177,9 +193,9 @@ def continues(store: Store, filed: Filed) -> bool:
     return all(getattr(store, table).signature(at) == mark for table, (at, mark, _) in marks)
 
 
-def _is_current(store: Store, filed: Filed, verify: bool) -> bool:
-    at_end = all(getattr(store, table).ends_at(at) for table, (at, *_) in filed.bookmarks.items())
-    return at_end and (not verify or continues(store, filed))
+def _is_current(store: Store, filed: Filed) -> bool:
+    marks = filed.bookmarks.items()
+    return all(getattr(store, table).ends_at(at, mark) for table, (at, mark, _) in marks)
 
 
 def _numbers(database: Database, question: str, *values: object) -> Rows:

@@ -129,7 +129,7 @@ class SketchedVectors(Sketched, Vectors):
         spread = np.sqrt(_squares(cells) / cells.shape[1])[:, None]
         used = np.abs(cells) > (self._NOUGHT * spread).astype(cells.dtype)
         bits = np.hstack([np.packbits(used, axis=1), np.packbits(used & (cells < 0), axis=1)])
-        sketches = np.rint(127 * components / largest).astype(np.int8)
+        sketches = np.rint(127 * components / largest).astype(np.int8, order="C")
         return {**_with_squares(sketches), "bits": bits.view(np.uint64)}
 
 
@@ -166,7 +166,7 @@ class SketchedPdfs(Sketched, Pdfs):
         centred = (roots := weighted_roots(cells)) - self.learnt["mean"]
         components = centred @ self.learnt["axes"]
         rest = np.sqrt((_squares(centred) - _squares(components)).clip(0))
-        return {"roots": roots, "sketch": np.column_stack([components, rest])}
+        return {"roots": roots, "sketch": np.ascontiguousarray(np.column_stack([components, rest]))}
 
     def sketches(self, pages: Arrays) -> Floats:
         return pages["sketch"]
@@ -183,7 +183,7 @@ class SketchedPdfs(Sketched, Pdfs):
 
 
 def weighted_roots(pdfs: Floats) -> Floats:
-    roots: Floats = np.sqrt(pdfs * CELL_WEIGHTS)
+    roots: Floats = np.sqrt(pdfs * CELL_WEIGHTS, order="C")
     return roots
 
 

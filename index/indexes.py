@@ -6,9 +6,9 @@ from functools import partial
 from ..ingest.errors import DamagedArchive, NoPages, NotReady
 from .building import build, is_due
 from .cache import Cache
-from .directory import Directory
+from .directory import Directory, continues
 from .filing import discard
-from .label import Label
+from .label import Label, disown
 from .nearest import Index
 from .saved import KINDS, Kind, Saved
 from .selection import Selection
@@ -26,6 +26,14 @@ class State:
     index: Index
     label: Label
 
+    def later(self) -> "State | None":
+        """Without the pages that have gone since, if any have: their rows may be erased by now."""
+        if not (later := self.directory.later()):
+            return None
+        return replace(
+            self, directory=later, live=Selection(later.live.flags[: len(self.live.flags)])
+        )
+
 
 class Indexes:
     """One object is for one thread."""
@@ -38,7 +46,8 @@ class Indexes:
         self._states: dict[str, State] = {}
 
     def directory(self) -> Directory:
-        self._directory = Directory.current(self._store, self._cache, self._directory)
+        catch_up = partial(Directory.current, self._store, self._cache, self._directory)
+        self._directory = self._store.consistently(catch_up)
         return self._directory
 
     def current(self, metric: str, may_build: bool = True) -> State:
@@ -72,7 +81,7 @@ class Indexes:
         if not (layouts and index):
             if may_build:
                 raise DamagedArchive.at(self._cache.folder, "it changed while it was being built")
-            if not before:
+            if not (before and self._may_go_on(before, directory)):
                 raise NotReady("the search index is being built. Try again shortly.")
             if before.directory.filed.token != directory.filed.token:
                 return before
@@ -83,6 +92,13 @@ class Indexes:
             assert saved
             self._states[metric] = State(directory, directory.live, layouts, index, saved.label)
         return self._states[metric]
+
+    def _may_go_on(self, before: State, directory: Directory) -> bool:
+        """A directory that has been replaced learns of no more removals."""
+        return before.directory.filed.token == directory.filed.token or (
+            continues(self._store, before.directory.filed)
+            and before.directory.counts(0)["removed"] == directory.counts(0)["removed"]
+        )
 
     def _open(self, kind: Kind, directory: Directory, may_build: bool) -> Index | None:
         model = kind.model(self._store)
@@ -95,6 +111,9 @@ class Indexes:
             if not (saved := self._extended(kind, directory)):
                 return None
             index = saved.index(directory.filed.rows)
+            # A copy that was made during an ingestion lacks the end of some file.
+            if not index.holds(directory.latest()):
+                raise disown(self._cache, kind.name)
             self._opened[kind.name] = self._standing(kind, directory, saved.label.model), index
         return index
 

@@ -2,42 +2,69 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.errors import SamehandError
 from ..ingest.sheets import Row, plain_spelling, read_sheet
-from ..ingest.sources import is_remote, source_name
+from ..ingest.sources import as_text, is_remote, source_name
 from .catalogue import Sighting
 from .metadata import Cells
 from .shards import among
 
 
-def pages_named(rows: pa.Table, name: str | os.PathLike[str], page: int | None) -> pa.Table:
-    """The sightings of a page id, of a file, of all below a folder or prefix, or of a manifest."""
-    if not os.fspath(name):
+def pages_named(
+    rows: pa.Table, names: Sequence[str | os.PathLike[str]], page: int | None
+) -> pa.Table:
+    """The sightings of page ids, of files, of all below folders or prefixes, and of manifests."""
+    texts = [os.fspath(name) for name in names]
+    if "" in texts:
         raise SamehandError("an empty name means no page. Give a path, a URL or an id.")
-    source = source_name(name)
-    chosen = pc.or_(among(rows["id"], [os.fspath(name)]), pc.equal(rows["document"], source))
-    if is_remote(source):
-        sources, spellings, separator = rows["source"], {source}, "/"
-    else:
-        sources = pa.array(map(_resolved, rows["source"].to_pylist()), pa.string())
-        spellings, separator = {_resolved(source), os.path.realpath(source)}, os.sep
-        chosen = pc.or_(chosen, pc.starts_with(rows["source"], source + separator))
-    for spelling in spellings:
-        below = pc.starts_with(sources, spelling.rstrip(separator) + separator)
-        chosen = pc.or_(chosen, pc.or_(below, pc.equal(sources, spelling)))
-    rows = rows.filter(chosen)
-    if page is not None:
-        rows = rows.filter(pc.equal(pc.max_element_wise(rows["page"], rows["position"]), page))
-    if not len(rows):
-        which = f"page {page} of {source}" if page else source
-        raise SamehandError(f"{which} is not in the archive. `samehand pages` lists what is.")
-    return rows
+    ids = _places_of(rows["id"], [text for text in texts if text.isascii()])
+    spellings = {text: _spellings(source_name(text)) for text in texts if text not in ids}
+    paths = rows["source"].to_pylist() if spellings else []
+    sources = pa.chunked_array([[*map(_resolved, paths)]], pa.string())
+    # Thousands of ids or files must not each cost a pass over the archive.
+    files = _places_of(sources, [one for some in spellings.values() for one in some])
+    numbers = pc.max_element_wise(rows["page"], rows["position"]).to_numpy()
+    chosen: set[int] = set()
+    for text in texts:
+        places = ids.get(text) or [at for one in spellings[text] for at in files.get(one, ())]
+        places = places or _below(rows, sources, source_name(text))
+        if not (places := [place for place in places if page in (None, numbers[place])]):
+            which = f"page {page} of " * bool(page) + source_name(text)
+            raise SamehandError(f"{which} is not in the archive. `samehand pages` lists what is.")
+        chosen.update(places)
+    return rows.take(pa.array(sorted(chosen), pa.int64()))
+
+
+def _places_of(column: pa.ChunkedArray, values: Sequence[str]) -> dict[str, list[int]]:
+    found, flags = defaultdict(list), among(column, values)
+    places = np.flatnonzero(flags.to_numpy()).tolist()
+    for place, value in zip(places, column.filter(flags).to_pylist(), strict=True):
+        found[value].append(place)
+    return found
+
+
+def _spellings(source: str) -> set[str]:
+    return {source} if is_remote(source) else {_resolved(source), as_text(os.path.realpath(source))}
+
+
+def _below(rows: pa.Table, resolved: pa.ChunkedArray, source: str) -> list[int]:
+    """The places of a document's pages, and of those in a folder."""
+    separator = "/" if is_remote(source) else os.sep
+    chosen = pc.or_(
+        pc.equal(rows["document"], source).fill_null(False),
+        pc.starts_with(rows["source"], source + separator),
+    )
+    for spelling in _spellings(source):
+        chosen = pc.or_(chosen, pc.starts_with(resolved, spelling.rstrip(separator) + separator))
+    places: list[int] = np.flatnonzero(chosen.to_numpy()).tolist()
+    return places
 
 
 class MetadataSheet:

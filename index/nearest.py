@@ -1,11 +1,13 @@
 """Finding the nearest rows of an index. Only the choice of candidates is approximate."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .codes import Scan
+from .directory import Entry
 from .forms import Arrays, Form, Sketched
 from .kernels import Distances
 from .selection import Rows, Selection
@@ -13,7 +15,7 @@ from .selection import Rows, Selection
 Ranking = tuple[Rows, Distances]
 
 FEW_ROWS = 16_384
-"""So many sketches are compared in less time than it takes to scan the codes of a large index."""
+"""So many pages are compared in less time than it takes to scan the codes of a large index."""
 
 _CANDIDATES_PER_HIT = 12
 
@@ -31,17 +33,21 @@ class Index:
     def stored(self, rows: Sequence[int] | Rows) -> Arrays:
         return {name: array[rows] for name, array in self.pages.items()}
 
+    def holds(self, entries: Mapping[int, Entry]) -> bool:
+        """Whether these rows are whole, and those pages' own."""
+        sums = self.pages["sum"]
+        return all(
+            sums[row] == checksum(e["reading"], self.pages, row) for row, e in entries.items()
+        )
+
     def nearest(self, queries: Sequence[Arrays], count: int, among: Selection) -> list[Ranking]:
-        if not isinstance(self.form, Sketched):
+        if not (isinstance(self.form, Sketched) and self.scan and among.count > FEW_ROWS):
             return self.exactly_nearest(queries, count, among.rows)
-        if self.scan and among.count > FEW_ROWS:
-            sketches = self.form.as_query(self.form.sketches(stacked(queries)))
-            wanted = max(self.candidates, _CANDIDATES_PER_HIT * count)
-            latest = self.scan.rows + np.flatnonzero(among.flags[self.scan.rows :])
-            found = self.scan.candidates(sketches, wanted, among)
-            candidates = [np.concatenate([rows, latest]) for rows in found]
-        else:
-            candidates = [among.rows] * len(queries)
+        sketches = self.form.as_query(self.form.sketches(stacked(queries)))
+        wanted = max(self.candidates, _CANDIDATES_PER_HIT * count)
+        latest = self.scan.rows + np.flatnonzero(among.flags[self.scan.rows :])
+        found = self.scan.candidates(sketches, wanted, among)
+        candidates = [np.concatenate([rows, latest]) for rows in found]
         fewest = max(self.candidates // 3, 4 * count)
         return [
             self.exactly_nearest([q], count, self.form.narrow(q, self.pages, rows, fewest))[0]
@@ -59,6 +65,14 @@ class Index:
         # Ties are broken by id, so that the order of arrival shows in no result.
         order = np.lexsort((self.pages["tie"][rows], distances))[:count]
         return rows[order], distances[order]
+
+
+def checksum(reading: str, pages: Arrays, row: int) -> int:
+    total = zlib.crc32(reading.encode())
+    for array in pages.values():
+        if array.ndim > 1:
+            total ^= zlib.crc32(array[row])
+    return total
 
 
 def stacked(some: Sequence[Arrays]) -> Arrays:

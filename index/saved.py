@@ -19,7 +19,7 @@ from .directory import Directory
 from .forms import Arrays, Form, Layouts, Pdfs, Sketched, SketchedPdfs, SketchedVectors, Vectors
 from .journal import first_of_each
 from .label import Label
-from .nearest import FEW_ROWS, Index
+from .nearest import FEW_ROWS, Index, checksum
 from .records import layouts_in, pdfs_in, vectors_in
 from .row_files import RowFiles
 from .shards import Shard, locate
@@ -144,6 +144,8 @@ class Saved:
 def arrays_of(form: Form, readings: Sequence[str], cells: NDArray[Any]) -> Arrays:
     arrays = dict(form.keep(cells))
     arrays["tie"] = np.array([zlib.crc32(reading.encode()) for reading in readings], np.uint32)
+    sums = (checksum(reading, arrays, row) for row, reading in enumerate(readings))
+    arrays["sum"] = np.fromiter(sums, np.uint32)
     if isinstance(form, Sketched):
         arrays["code"] = _quantiser(form).encode(form.sketches(arrays))
     return arrays

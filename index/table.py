@@ -22,23 +22,21 @@ class Table:
         self.folder = folder
         self._partition = partition
         self._log: DeltaTable | None = None
+        self._seen = 0, 0
         self._listed: tuple[int, list[Shard]] = (0, [])
 
     def refresh(self) -> int:
         """Catch up with other processes, and return the version."""
-        if self._log is not None and self.ends_at(version := self._log.version()):
-            return version
+        if self._log is not None and self.ends_at(*self._seen):
+            return self._seen[0]
         with self._using_log():
-            if self._log is not None:
+            if self._log is not None and self.signature(self._seen[0]) == self._seen[1]:
                 self._log.update_incremental()
-            elif (self.folder / "_delta_log").exists():
-                try:
-                    self._log = DeltaTable(
-                        self.folder.delta_address, None, self.folder.delta_options()
-                    )
-                except TableNotFoundError:
-                    return 0
-        return self._log.version() if self._log else 0
+            else:
+                self._log, self._listed = self._open(), (0, [])
+        version = self._log.version() if self._log else 0
+        self._seen = version, self.signature(version)
+        return version
 
     def shards(self) -> list[Shard]:
         """Newest first."""
@@ -52,17 +50,18 @@ class Table:
             self._listed = self._log.version(), shards
         return self._listed[1]
 
-    def ends_at(self, version: int) -> bool:
-        """Whether that is the latest version, at far less cost than `refresh`."""
-        # Entries are deleted when old, but never a later one before an earlier.
-        return not self._entry(version + 1).exists() and (
-            not version or self._entry(version).exists()
-        )
+    def ends_at(self, version: int, signature: int) -> bool:
+        """Whether that is the latest version. It costs far less than reading the log."""
+        with self._using_log():
+            return not self._entry(version + 1).exists() and self.signature(version) == signature
 
     def signature(self, version: int) -> int:
         """Tells this version from one that a backup has since reached by other commits."""
-        with self._using_log(), suppress(FileNotFoundError):
-            return zlib.crc32(self._entry(version).read()) if version else 0
+        if not version:
+            return 0
+        with self._using_log(), suppress(FileNotFoundError), self._entry(version).open() as entry:
+            # An entry begins with its time or with a shard's random name.
+            return zlib.crc32(entry.read(1024))
         return -1
 
     def commit(self, added: Sequence[Shard], removed: Sequence[Shard] = ()) -> bool:
@@ -76,7 +75,7 @@ class Table:
         with self._using_log():
             try:
                 if self._log is None:
-                    self._log = self._create(added[0])
+                    self._log, self._seen = self._create(added[0]), (0, 0)
                     if self._log.version() != 0:
                         return False
                 self._log.create_write_transaction(
@@ -119,6 +118,12 @@ class Table:
                 self._log.vacuum(hours, True, False, full=uncommitted)
                 and self._log.vacuum(hours, False, False, full=uncommitted)
             )
+
+    def _open(self) -> DeltaTable | None:
+        if (self.folder / "_delta_log").exists():
+            with suppress(TableNotFoundError):
+                return DeltaTable(self.folder.delta_address, None, self.folder.delta_options())
+        return None
 
     def _entry(self, version: int) -> Place:
         return self.folder / f"_delta_log/{version:020}.json"

@@ -87,6 +87,9 @@ class Place:
     def delete(self) -> None:
         self._files.delete_file(self._path)
 
+    def delete_folder(self) -> None:
+        self._files.delete_dir(self._path)
+
     def delta_options(self) -> dict[str, str]:
         """What Delta Lake needs to reach the same server as Arrow does."""
         if not self.on_s3:

@@ -1,28 +1,31 @@
 """Hit lists, each from one whole state of an archive."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from ..index.cache import Cache
 from ..index.directory import IN_DOCUMENT, Entry
-from ..index.indexes import Indexes, State
+from ..index.indexes import State
+from ..index.label import disown
 from ..index.models import StoredModel
 from ..index.nearest import Ranking, stacked
-from ..index.selection import Selection
+from ..index.selection import Rows, Selection
 from ..index.store import Store
-from ..ingest.errors import NoSuchPage, NotReady, SamehandError
+from ..ingest.errors import NoSuchPage, NotReady
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.places import Place
 from ..ingest.sheets import plain_spelling
 from .boxes import Box
-from .filters import Matching, known_column, matching
-from .hits import METRICS, Hit, HitList, Metric, PageRecord
+from .filters import known_column, matching
+from .hits import Hit, HitList, Metric, PageRecord
 from .listing import record_of
 from .metrics import Fitted, Query, Space
 from .question import Question
@@ -31,21 +34,8 @@ from .specimens import Specimen, describe, stored_region
 _QUERIES_AT_ONCE = 64
 _FILTERS_KEPT = 16
 
-
-class Searchers:
-    """One object is for one thread."""
-
-    def __init__(self, store: Store) -> None:
-        self.indexes, self._archive = Indexes(store), store.folder
-        self._latest: dict[Metric, Searcher] = {}
-
-    def current(self, metric: Metric, may_build: bool = True) -> "Searcher":
-        if metric not in METRICS:
-            raise SamehandError(f"there is no metric {metric!r}. Choose {' or '.join(METRICS)}.")
-        state = self.indexes.current(metric, may_build)
-        if metric not in self._latest or self._latest[metric].state is not state:
-            self._latest[metric] = Searcher(self._archive, state, metric)
-        return self._latest[metric]
+Entries = dict[int, Entry]
+_Result = TypeVar("_Result")
 
 
 class Searcher:
@@ -58,53 +48,81 @@ class Searcher:
         self._archive, self._metric = archive, metric
         space = Fitted if metric == "fitted" else Space
         self._space = space(state.index, state.layouts.pages["layout"], state.live)
+        self._successor: Searcher | None = None
         self._matching = lru_cache(_FILTERS_KEPT)(partial(matching, state.directory, state.live))
 
-    def check(self, question: Question) -> Matching:
+    def check(self, question: Question) -> None:
         """Raises what is wrong with its columns, before any image is read for it."""
         if question.group:
             known_column(plain_spelling(question.group), self._directory.columns)
-        return self._matching(question.where)
+        self._matching(question.where)
 
     def search(self, specimens: Iterable[Specimen], question: Question) -> HitList:
         """Pool the stored pages and the specimens as one hand, each by its amount of ink."""
-        matched = self.check(question)
+        self.check(question)
         with one_thread():
             own = self._archived(question.ids)
             stored = [self._stored(page, own.get(page), question.box) for page in question.ids]
             found = {specimen.id: specimen for specimen in chain(stored, specimens)}
             own |= self._archived(page for page in found if page not in own)
-            parts = {page: self._query(found[page], own.get(page)) for page in sorted(found)}
-            query = replace(next(iter(parts.values())), own=[row for row, _ in own.values()])
-            if len(parts) > 1:
-                descriptions = stacked([part.description for part in parts.values()])
-                pooled = self.state.index.form.pool(descriptions, [found[p].amount for p in parts])
-                query = replace(query, description=pooled, layout=0 * query.layout)
-            allowed = matched.pages
-            if question.other_documents:
-                documents = _documents(found, own)
-                allowed = allowed.without(self._directory.having(IN_DOCUMENT, documents))
-            records = {row: record_of(entry) for row, entry in own.values()}
-            answer = self._answer(query, records, allowed, question)
-            hits = self._hits(*answer, list(parts.values()))
-        pages = tuple(_record(specimen, own.get(page)) for page, specimen in found.items())
-        little = sum(specimen.amount for specimen in found.values()) < ENOUGH_INK
-        return HitList(hits, pages, little, self._metric, self.state.label.model, matched.warnings)
+            return self._settled(lambda searcher: searcher._search(found, own, question))
 
     def neighbours(self, top: int, rerank: bool) -> Iterator[HitList]:
         """Each page's hits, itself left out, in the order of their sources."""
-        order, live = self._directory.by_source(), self.state.live
-        order = order[order < len(live.flags)].tolist()
-        for start in range(0, len(order), _QUERIES_AT_ONCE):
-            queries = [self._space.stored(row) for row in order[start : start + _QUERIES_AT_ONCE]]
+        order = self._directory.by_source()
+        order = order[order < len(self.state.live.flags)]
+        for rows in np.split(order, range(_QUERIES_AT_ONCE, len(order), _QUERIES_AT_ONCE)):
             with one_thread():
-                rankings = self._space.rank(queries, top, rerank, live)
-            wanted = {row for rows, _ in rankings for row in rows.tolist()}
-            pages = self._records([*wanted, *(query.own[0] for query in queries)])
-            for query, ranking in zip(queries, rankings, strict=True):
-                if page := pages.get(query.own[0]):
-                    hits, model = self._hits(ranking, pages, [query]), self.state.label.model
-                    yield HitList(hits, (page,), page.too_little_ink, self._metric, model)
+                lists = self._settled(
+                    partial(Searcher._neighbours, rows=rows, top=top, rerank=rerank)
+                )
+            yield from lists
+
+    def _settled(self, work: Callable[["Searcher"], tuple[_Result, Entries]]) -> _Result:
+        """Work again if pages were removed meanwhile, and verify the rows that the result shows."""
+        searcher = self._successor or self
+        while True:
+            result, shown = work(searcher)
+            whole = searcher.state.index.holds(shown)
+            if not (later := searcher.state.later()):
+                break
+            self._successor = searcher = Searcher(self._archive, later, self._metric)
+        if not whole:
+            raise disown(Cache(self._archive), self._metric)
+        return result
+
+    def _search(
+        self, found: dict[str, Specimen], own: dict[str, tuple[int, Entry]], question: Question
+    ) -> tuple[HitList, Entries]:
+        own = {page: held for page, held in own.items() if self.state.live.flags[held[0]]}
+        parts = {page: self._query(found[page], own.get(page)) for page in sorted(found)}
+        query = replace(next(iter(parts.values())), own=[row for row, _ in own.values()])
+        if len(parts) > 1:
+            descriptions = stacked([part.description for part in parts.values()])
+            pooled = self.state.index.form.pool(descriptions, [found[p].amount for p in parts])
+            query = replace(query, description=pooled, layout=0 * query.layout)
+        allowed = (matched := self._matching(question.where)).pages
+        if question.other_documents:
+            allowed = allowed.without(self._directory.having(IN_DOCUMENT, _documents(found, own)))
+        ranking, entries = self._answer(query, dict(own.values()), allowed, question)
+        hits = self._hits(ranking, entries, list(parts.values()))
+        pages = tuple(_record(specimen, own.get(page)) for page, specimen in found.items())
+        little = sum(specimen.amount for specimen in found.values()) < ENOUGH_INK
+        model = self.state.label.model
+        return HitList(hits, pages, little, self._metric, model, matched.warnings), entries
+
+    def _neighbours(self, rows: Rows, top: int, rerank: bool) -> tuple[list[HitList], Entries]:
+        live, lists = self.state.live, []
+        queries = [self._space.stored(row) for row in rows[live.flags[rows]].tolist()]
+        rankings = self._space.rank(queries, top, rerank, live) if queries else []
+        wanted = {row for found, _ in rankings for row in found.tolist()}
+        entries = self._directory.entries([*wanted, *(query.own[0] for query in queries)])
+        for query, ranking in zip(queries, rankings, strict=True):
+            if entry := entries.get(query.own[0]):
+                hits, page = self._hits(ranking, entries, [query]), record_of(entry)
+                model = self.state.label.model
+                lists.append(HitList(hits, (page,), page.too_little_ink, self._metric, model))
+        return lists, entries
 
     def _stored(self, page: str, archived: tuple[int, Entry] | None, box: Box | None) -> Specimen:
         if not archived:
@@ -137,8 +155,8 @@ class Searcher:
         return Query(description, specimen.layout, [])
 
     def _answer(
-        self, query: Query, own: dict[int, PageRecord], allowed: Selection, question: Question
-    ) -> tuple[Ranking, dict[int, PageRecord]]:
+        self, query: Query, own: Entries, allowed: Selection, question: Question
+    ) -> tuple[Ranking, Entries]:
         """Where hits fall away, the search goes on without the groups that have been seen."""
         best = {row: 0.0 for row in query.own if allowed.flags[row]}
         # The pages of a long query must not crowd out the answer.
@@ -148,21 +166,21 @@ class Searcher:
         while len(best) < wanted:
             asked = max(asked, _QUERIES_AT_ONCE if column else 0)
             ((rows, distances),) = self._space.rank([query], asked, question.rerank, allowed)
-            pages |= self._records(rows.tolist())
+            pages |= self._directory.entries(rows.tolist())
             for row, distance in zip(rows.tolist(), distances.tolist(), strict=True):
-                group = plain_spelling(pages[row].value(column)) if row in pages and column else ""
-                if row in pages and len(best) < wanted and not (group and group in groups):
+                group = (
+                    row in pages and column and plain_spelling(record_of(pages[row]).value(column))
+                )
+                if len(best) < wanted and not (group and group in groups):
                     best[row] = distance
-                    groups.add(group)
+                    groups.add(group or "")
             if len(rows) < asked or len(best) == wanted:
                 break
             allowed = allowed.without(rows).without(self._directory.having(column, groups - {""}))
             asked = min(2 * asked, 16 * question.top)
         return (np.array(list(best), np.int64), np.array(list(best.values()))), pages
 
-    def _hits(
-        self, ranking: Ranking, pages: dict[int, PageRecord], parts: Sequence[Query]
-    ) -> tuple[Hit, ...]:
+    def _hits(self, ranking: Ranking, pages: Entries, parts: Sequence[Query]) -> tuple[Hit, ...]:
         """`parts` are the pages that were searched with."""
         (rows, distances), own = ranking, {row for part in parts for row in part.own}
         others = rows.compress([row not in own for row in rows.tolist()])
@@ -171,12 +189,9 @@ class Searcher:
             pair for pair in zip(rows.tolist(), distances.tolist(), strict=True) if pair[0] in pages
         )
         return tuple(
-            pages[row].as_hit(rank, distance, row in own, row in scans)
+            record_of(pages[row]).as_hit(rank, distance, row in own, row in scans)
             for rank, (row, distance) in enumerate(present, 1)
         )
-
-    def _records(self, rows: list[int]) -> dict[int, PageRecord]:
-        return {row: record_of(entry) for row, entry in self._directory.entries(rows).items()}
 
 
 def one_thread() -> AbstractContextManager[object]:

@@ -33,6 +33,8 @@ class Added:
     new: int
     """How many of them the archive did not have."""
     problems: list[Problem]
+    removed: list[int]
+    """The numbers of its pages that were removed earlier, and stay out."""
 
 
 @dataclass(frozen=True)
@@ -82,14 +84,18 @@ class Desk:
 
     def add(self, upload: Upload) -> Added:
         self._decoded(partial(check_upload, upload))
+        self.follower.follow()
         taken = self._writer.call(partial(take_upload, self._archive, upload, self._refit))
         if isinstance(taken, Crash):
             raise StorageFault("the process that adds pages died. Send the file again.")
         self.follower.wait_for(taken.ids)
         entries = filter(None, map(self.follower.directory.find, taken.ids))
-        return Added([listed(entry) for _, entry in entries], taken.new, taken.problems)
+        return Added(
+            [listed(entry) for _, entry in entries], taken.new, taken.problems, taken.removed
+        )
 
     def remove(self, page: str) -> None:
+        self.follower.follow()
         remove_by_id(Store(self._archive), self._entry(page)["id"])
         self.follower.follow()
 

@@ -17,7 +17,8 @@ from ..ingest.errors import NoPages, NotReady, SamehandError, StorageFault, expl
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.places import Place
 from ..query.hits import METRICS, Metric
-from ..query.search import Searcher, Searchers
+from ..query.search import Searcher
+from ..query.searchers import Searchers
 from ..reports import Status, status_of
 
 _POLL_SECONDS, _POLL_SECONDS_ON_S3 = 0.1, 0.4
@@ -75,7 +76,10 @@ class Follower:
 
     def follow(self) -> None:
         with self._turn:
-            self._store.require()
+            try:
+                self._store.require()
+            except SamehandError as error:
+                raise StorageFault(f"the archive is out of reach: {error}") from error
             latest = {metric: self._current(metric) for metric in METRICS}
             self._latest, self.directory = latest, self._searchers.indexes.directory()
             self._store.vectors.refresh()

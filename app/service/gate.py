@@ -13,6 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from . import limits
 from .access import Access, is_public
 
+SEND_AS_FORM = "send the file itself, as the multipart form field 'image' (curl -F image=@FILE)."
+
 _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"cross-origin-resource-policy", b"same-origin"),
@@ -47,6 +49,8 @@ class Gate:
         try:
             self._access.check(scope["method"], scope["path"], headers)
             _check_size(int(headers.get("content-length", 0)))
+            if scope["method"] == "POST":
+                _check_form(headers)
             if kind in limits.AT_ONCE and self._under_way[kind] >= limits.AT_ONCE[kind]:
                 raise HTTPException(503, "the service is busy. Try again shortly.")
         except HTTPException as error:
@@ -84,6 +88,12 @@ def _limited(receive: Receive) -> Receive:
         return message
 
     return limited
+
+
+def _check_form(headers: Headers) -> None:
+    has_body = int(headers.get("content-length", 0)) or "transfer-encoding" in headers
+    if has_body and not headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise HTTPException(415, f"{SEND_AS_FORM} Options go in the query string.")
 
 
 def _check_size(size: int) -> None:

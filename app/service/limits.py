@@ -12,7 +12,9 @@ PICTURE_SIDE = 10_000
 
 DECODING_SECONDS = 120.0
 STALL_SECONDS = 30.0
-"""The longest silence within a request's body."""
+"""The longest silence on a connection."""
+
+CONNECTIONS = 768
 
 # Each kind has its own room, so that slow requests cannot shut out quick ones.
 AT_ONCE = {"lookups": 64, "images": 32, "uploads": 32}

@@ -28,7 +28,7 @@ from ..reports import Status
 from . import limits
 from .access import DOCS_FILES, Access
 from .desk import Added, Desk, Listed
-from .gate import Gate, refusal
+from .gate import SEND_AS_FORM, Gate, refusal
 from .monitoring import Counting, registry_of
 from .uploads import Upload, received
 
@@ -58,6 +58,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+_NoParameters = Annotated[_Strict, Query()]
 _Where = Annotated[
     list[str], Field(max_length=limits.CONDITIONS, description="Conditions, such as `date>=1914`.")
 ]
@@ -169,6 +170,8 @@ def _add_search(routes: APIRouter, desk: Desk) -> None:
         form: Annotated[Images, Form(media_type="multipart/form-data")],
     ) -> Response:
         """The pages nearest in hand to the images and stored pages, which are pooled."""
+        if not (form.image or asked.id):
+            raise SamehandError(f"name a page's id, or {SEND_AS_FORM}")
         with received([(image.filename, image.file) for image in form.image]) as uploads:
             return answer(asked, uploads, asked.page)
 
@@ -187,14 +190,14 @@ def _add_pages(routes: APIRouter, desk: Desk) -> None:
     @routes.post("/pages", response_model=Added)
     def add_pages(
         form: Annotated[OneImage, Form(media_type="multipart/form-data")],
-        _: Annotated[_Strict, Query()],
+        _: _NoParameters,
     ) -> Response:
         """Keep a file in the archive. It answers once the pages are durable and searchable."""
         with received([(image.filename, image.file) for image in form.image]) as (upload,):
             return _json(desk.add(upload))
 
     @routes.get("/pages/{id}", response_model=ListedPage)
-    def get_page(id: str) -> Response:
+    def get_page(id: str, _: _NoParameters) -> Response:
         """A page's sources and metadata."""
         return _json(desk.page(id))
 
@@ -207,7 +210,7 @@ def _add_pages(routes: APIRouter, desk: Desk) -> None:
         return Response(picture.jpeg, headers=headers, media_type="image/jpeg")
 
     @routes.delete("/pages/{id}", status_code=204)
-    def remove_page(id: str) -> None:
+    def remove_page(id: str, _: _NoParameters) -> None:
         """Take a page out of every result, as `samehand remove` does."""
         desk.remove(id)
 
@@ -227,6 +230,10 @@ def _fields(record: Any) -> dict[str, Any]:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
+        # The router would name the methods of just one of the path's routes.
+        path = getattr(request.scope.get("route"), "path", None)
+        if error.status_code == 405 and (methods := request.app.openapi()["paths"].get(path)):
+            return refusal(405, error.detail, {"Allow": ", ".join(methods).upper()})
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return refusal(422, " ".join(map(_fault, error.errors()[:5])))
@@ -239,7 +246,8 @@ def _fault(error: dict[str, Any]) -> str:
     where, name = [*error["loc"], "request"][:2]
     kind = "form field" if where == "body" else "parameter"
     if error["type"] == "extra_forbidden":
-        return f"there is no {kind} {name!r}. /docs lists those there are."
+        advice = "Options go in the query string" if where == "body" else "/docs lists them"
+        return f"there is no {kind} {name!r}. {advice}."
     if name == "image" and error["type"] != "too_long":
-        return "send the file itself, as the multipart form field 'image'."
+        return SEND_AS_FORM
     return f"the {kind} {name!r}: {error['msg'].lower()}."

@@ -1,5 +1,6 @@
 """Running the service until it is stopped."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import anyio.to_thread
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ..cluster.crew import cores
 from ..cluster.pool import Pool
@@ -27,7 +29,6 @@ from .desk import Desk
 from .routes import make_app
 
 _MOST_DECODERS = 8
-_CONNECTIONS = 768
 _ENDING_SECONDS = 10
 
 
@@ -36,7 +37,7 @@ def serve(archive: str, host: str, port: int, watched: Sequence[str], refit: boo
     with ExitStack() as resources, suppress(KeyboardInterrupt):
         listener = resources.enter_context(_bound(host, port, access))
         require(watched)
-        if watched or store.folder.on_s3 or Path(store.folder.address).is_dir():
+        if watched or Path(store.folder.address).is_dir():
             store.create()
         store.require()
         # Children are killed at the end, and what they leave goes with this folder.
@@ -83,16 +84,33 @@ def _bound(host: str, port: int, access: Access) -> socket.socket:
     return listener
 
 
+class _Connection(H11Protocol):
+    """Uvicorn would wait for a request's headers for ever."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._end_if_silent_since(False)
+
+    def _end_if_silent_since(self, request: object) -> None:
+        idle = self.cycle is None or self.cycle.response_complete
+        if idle and self.cycle is request:
+            self.transport.close()
+        elif not self.transport.is_closing():
+            silent_since = self.cycle if idle else False
+            self.loop.call_later(limits.STALL_SECONDS, self._end_if_silent_since, silent_since)
+
+
 def _server(desk: Desk, access: Access) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             make_app(desk, access),
+            http=_Connection,
             ws="none",
             lifespan="off",
             log_level="error",
             server_header=False,
-            limit_concurrency=_CONNECTIONS,
-            timeout_keep_alive=75,
+            limit_concurrency=limits.CONNECTIONS,
+            timeout_keep_alive=int(limits.STALL_SECONDS),
             timeout_graceful_shutdown=_ENDING_SECONDS,
         )
     )

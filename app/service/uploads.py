@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -40,6 +40,7 @@ class Taken:
     """Of its indexed pages."""
     new: int
     problems: list[Problem]
+    removed: list[int]
 
 
 @contextmanager
@@ -62,40 +63,45 @@ def kept_upload(archive: Place, digest: str) -> str | None:
 
 
 def take_upload(archive: Place, upload: Upload, refit: bool) -> Taken:
-    """It is kept if it gives a new page. A known file changes nothing, not even its source."""
-    from ..index.catalogue import having, pages_in, settled
+    """It is kept if it has an indexed page, even a known one, whose other sources may vanish."""
+    from ..index.catalogue import having, pages_in
     from ..index.shards import among
 
     ingestion = _ingestion(archive, refit)
     catalogue = ingestion.ledger.catalogue.refresh()
     with upload.path.open("rb") as content:
         digest = digest_of(content)
-    rows, new = catalogue.rows.filter(among(catalogue.rows["digest"], [digest])), 0
-    if not len(settled(rows, retry_failed=True)):
-        kept_before = kept_upload(archive, digest)
-        place = Place(kept_before) if kept_before else archive / "uploads" / digest / upload.name
+    kept_before = kept_upload(archive, digest)
+    place = Place(kept_before) if kept_before else archive / "uploads" / digest / upload.name
+    if not kept_before:
         place.write(upload.path.read_bytes())
-        file = local_file(place.address) or SourceFile(place.address, place.info().size)
-        try:
-            ingestion.take([file], may_refit=refit, retry_failed=True)
-        except BaseException:
-            # Its worker may be in the middle of a job.
-            _ingestion.cache_clear()
-            _resources.close()
-            raise
-        rows, new = catalogue.at([file.name]), ingestion.ledger.new["indexed"]
-        if not (kept_before or len(having(rows, "indexed"))):
-            catalogue.end([file.name])
-            place.delete()
+    file = local_file(place.address) or SourceFile(place.address, place.info().size)
+    # A known file stays in its document.
+    for known in catalogue.rows.filter(among(catalogue.rows["digest"], [digest]))[:1].to_pylist():
+        file = replace(file, **{name: known[name] for name in ("document", "label", "link")})
+    try:
+        ingestion.take([file], may_refit=refit, retry_failed=True)
+    except BaseException:
+        # Its worker may be in the middle of a job.
+        _ingestion.cache_clear()
+        _resources.close()
+        raise
+    rows = catalogue.at([file.name])
     problems = [
-        Problem(found.result, upload.name, found.page, found.reason)
+        replace(found, source=upload.name)
         for result in ("failed", "skipped")
-        for found in problems_in(pages_in(rows, result))
+        for found in problems_in(having(rows, result))
     ]
+    removed = sorted(having(rows, "removed")["page"].to_pylist())
     if ids := pages_in(rows, "indexed").sort_by("page")["id"].to_pylist():
-        return Taken(ids, new, problems)
-    if len(having(rows, "removed")):
-        raise Conflict(f"{upload.name} was removed. `samehand remove --undo` lets it in again.")
+        return Taken(ids, ingestion.ledger.new["indexed"], problems, removed)
+    if not kept_before:
+        catalogue.end([file.name])
+        (archive / "uploads" / digest).delete_folder()
+    if removed:
+        raise Conflict(
+            f"{upload.name} was removed. Run `samehand remove --undo`, and send it again."
+        )
     raise SamehandError(f"{upload.name}: {problems[0].reason}")
 
 

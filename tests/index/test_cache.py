@@ -41,14 +41,42 @@ def test_a_file_that_is_lost_or_cut_short_is_made_again(archive):
             assert answers(archive.location, page) == expected
 
 
-def test_check_rebuilds_it_under_a_running_searcher(archive):
+@pytest.mark.parametrize("start", [0, 20])
+def test_rows_that_are_not_the_pages_own_are_noticed_and_made_again(archive, start):
     page = archive.pages()[0].id
-    expected = archive.search(ids=page)
+    expected = archive.search(ids=page, top=99)
     with cached(archive, "*/fitted-*/vector")[0].open("r+b") as file:
-        file.write(b"\1" * 200_000)
-    assert archive.search(ids=page) != expected
+        file.seek(start * 16384)
+        file.write(bytes(4 * 16384))
+    assert archive.search(ids=page, top=99) == expected
+
+
+def test_check_rebuilds_it_under_a_running_searcher(archive):
+    page, before = archive.pages()[0].id, cached(archive, "*/fitted-*/vector")
+    expected = archive.search(ids=page)
     samehand.open(archive.location).check()
+    assert cached(archive, "*/fitted-*/vector") != before
     assert archive.search(ids=page) == expected
+
+
+def test_pages_that_are_erased_while_neighbours_stream_leave_no_trace(tmp_path):
+    rows.add(tmp_path, rows.hands(np.random.default_rng(0), 50, 3))
+    archive, other = samehand.open(tmp_path), samehand.open(tmp_path)
+    next(lists := archive.neighbours(top=5))
+    other.remove(["90-1", "91-1", "80-1"])
+    expected = list(other.neighbours(top=5))
+    assert list(lists)[63:] == expected[64:]
+
+
+def test_an_archive_that_is_replaced_is_not_answered_from_the_old_one_s_index(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SAMEHAND_CACHE", str(tmp_path / "cache"))
+    archive = samehand.open(tmp_path / "archive")
+    for first in (0, 100):
+        shutil.rmtree(archive.location, ignore_errors=True)
+        rows.add(archive.location, rows.hands(np.random.default_rng(0), 3, 2), first=first)
+        assert rows.numbers(archive.search(ids=f"{first}-1"))[0] == first + 1
 
 
 def test_a_backup_that_went_its_own_way_does_not_use_the_index_of_the_other(archive, tmp_path):

@@ -12,7 +12,7 @@ from samehand.index import building, nearest, saved
 from samehand.index.indexes import update_cache
 from samehand.index.store import Store
 from samehand.query.question import Question
-from samehand.query.search import Searchers
+from samehand.query.searchers import Searchers
 
 PAGES = 3000
 

@@ -21,6 +21,7 @@ def matched(values, *conditions):
     conditions = [*map(Condition.parse, conditions)]
     with tempfile.TemporaryDirectory() as folder:
         store, column = Store(folder), conditions[0].column
+        store.create()
         record(store, (rows.sighting(f"/{n}", str(n)) for n in range(len(values))))
         Metadata(store).attach({f"{n}-1": {column: value} for n, value in enumerate(values)})
         directory = Directory.current(store, Cache(store.folder))

@@ -39,7 +39,7 @@ def test_uploads_are_kept_and_searchable_and_bad_ones_leave_nothing(tmp_path, fa
         client.process.kill()
     assert scans.counts(samehand.open(folder)) == (1, 0, 0)
     assert kept.read_bytes() == first.read_bytes()
-    assert len([file for file in folder.glob("uploads/**/*") if file.is_file()]) == 2
+    assert len(list(folder.glob("uploads/*"))) == 2
 
 
 def test_no_search_fails_while_a_watch_and_other_commands_change_the_archive(archive, tmp_path):
@@ -72,3 +72,19 @@ def test_no_search_fails_while_a_watch_and_other_commands_change_the_archive(arc
         page = client.post("/search", **image(scan)).json()["hits"][0]["id"]
         scan.unlink()
         assert client.get(f"/pages/{page}/image").headers["samehand-shows"] == "ink"
+
+
+def test_an_upload_of_a_known_page_is_kept_and_a_missing_archive_is_not_remade(archive, tmp_path):
+    scan = scans.save(tmp_path / "box" / "9-0.png", 9)
+    archive.ingest(scan, document="folder", refit=False)
+    with service(archive.location, "--no-refit") as client:
+        (page,) = client.post("/pages", **image(scan)).json()["pages"]
+        assert page["document"] == str(scan.parent)
+        archive.ingest(scans.save(scan, 10), refit=False)
+        scans.wait_until(lambda: client.get("/status").json()["indexed"] == 26)
+        assert client.get(f"/pages/{page['id']}/image").headers["samehand-shows"] == "scan"
+        Path(archive.location).rename(tmp_path / "moved")
+        assert client.post("/pages", **image(scan)).status_code == 503
+        assert client.delete(f"/pages/{page['id']}").status_code == 503
+        scans.wait_until(lambda: client.get("/health").status_code == 503)
+    assert not list(Path(archive.location).glob("[su]*/*"))
