@@ -75,18 +75,6 @@ class Load:
         }
 
 
-def visibility(server, archive, ids):
-    """Seconds from another process's commit until the service shows it, at worst."""
-    waits = []
-    for page in ids:
-        archive.remove(page)
-        start = time.perf_counter()
-        while server.client.get("/search", params={"id": page}).status_code != 404:
-            time.sleep(0.005)
-        waits.append(time.perf_counter() - start)
-    return round(max(waits), 2)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=1000)
@@ -117,7 +105,7 @@ def main():
                     time.sleep(max(0, start + options.seconds - time.perf_counter()))
                     seconds[load.phase] = time.perf_counter() - start
                 load.phase = "end"
-                seen_within = visibility(server, archive, ids[:20])
+                seen_within = server.seconds_to_see_removal(archive.location, ids[:20])
             finally:
                 load.over.set()
             list(clients)

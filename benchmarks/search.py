@@ -39,7 +39,7 @@ from samehand.query.question import Question
 from samehand.query.search import Searcher
 from samehand.query.specimens import specimens
 
-PARTS = ["disk", "fitted", "filters", "chi2", "hnsw", "hands", "service", "cold"]
+PARTS = ["disk", "fitted", "filters", "chi2", "hnsw", "hands", "service", "cold", "commits"]
 HNSW_PAGES = 200_000
 RANDOM = np.random.default_rng(0)
 
@@ -89,7 +89,8 @@ def hand_scores(archive, ingested, ranked=None):
 
 
 def recall(found, exact):
-    return np.mean([len({*a} & {*b}) / len(b) for a, b in zip(found, exact, strict=True) if len(b)])
+    shares = [len({*a} & {*b}) / len(b) for a, b in zip(found, exact, strict=True) if len(b)]
+    return np.mean(shares) if shares else None
 
 
 class Bench:
@@ -290,6 +291,14 @@ def cold(bench):
         "cold_by_image_s": seconds(bench.facts["ingested"][0][1]),
         "cold_by_id_s": seconds("--id", bench.ids[0]),
     }
+
+
+def commits(bench):
+    """It removes ten pages, so it comes last."""
+    with served(bench.archive.location) as server:
+        return {
+            "commit_seen_s": server.seconds_to_see_removal(bench.archive.location, bench.ids[:10])
+        }
 
 
 def main():

@@ -11,6 +11,9 @@ from pathlib import Path
 import httpx
 from faults import descendants
 
+from samehand.index.removal import remove_by_id
+from samehand.index.store import Store
+
 COMMAND = [sys.executable, "-m", "samehand"]
 
 
@@ -29,6 +32,17 @@ class Server:
 
     def ask(self, method, path, **options):
         return self.client.request(method, path, **options).raise_for_status()
+
+    def seconds_to_see_removal(self, archive, pages):
+        """From this process's commit until a search shows it, at worst."""
+        waits = []
+        for page in pages:
+            remove_by_id(Store(archive), page)
+            start = time.perf_counter()
+            while self.client.get("/search", params={"id": page}).status_code != 404:
+                time.sleep(0.005)
+            waits.append(time.perf_counter() - start)
+        return round(max(waits), 2)
 
     def time(self, method, path, **options):
         """Milliseconds, through a plainer client: httpx itself takes one or two."""

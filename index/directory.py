@@ -139,12 +139,16 @@ class Directory:
 
     def readings(self, start: int) -> dict[str, int]:
         """With their rows, from this one on."""
-        question = "SELECT entry ->> 'reading', row FROM pages WHERE row >= ? AND row < ?"
-        return dict(self._database.ask(question, start, self.filed.rows))
+        question = (
+            "SELECT json_extract(entry, '$.reading'), row FROM pages WHERE row BETWEEN ? AND ?"
+        )
+        return dict(self._database.ask(question, start, self.filed.rows - 1))
 
     def by_source(self) -> Rows:
-        inner = "SELECT row FROM pages ORDER BY entry ->> 'source', entry ->> 'page'"
-        return np.array(self._database.ask(inner), np.int64).ravel()
+        order = "json_extract(entry, '$.source'), json_extract(entry, '$.page')"
+        return np.array(
+            self._database.ask(f"SELECT row FROM pages ORDER BY {order}"), np.int64
+        ).ravel()
 
     def gone_since(self, count: int) -> Rows:
         question = "SELECT group_concat(row) FROM gone WHERE number > ? AND number <= ?"

@@ -119,7 +119,7 @@ class _Filing:
     def _replace(self, ids: list[str], entries: dict[str, Entry]) -> None:
         """A page keeps its row for as long as it keeps its reading."""
         kept, gone, facets = {}, [], list[tuple[str, str, int]]()
-        for row, text in self._ask(f"DELETE FROM pages WHERE id {AMONG} RETURNING row, entry", ids):
+        for row, text in self._ask(f"SELECT row, entry FROM pages WHERE id {AMONG}", ids):
             old = json.loads(text)
             facets += _facets(old, row)
             if old["reading"] == entries.get(old["id"], {}).get("reading"):
@@ -129,6 +129,7 @@ class _Filing:
         self._connection.executemany(
             "DELETE FROM facets WHERE name = ? AND value = ? AND row = ?", facets
         )
+        self._ask(f"DELETE FROM pages WHERE id {AMONG}", ids)
         self._insert("gone", gone)
         new = [page for page in ids if page in entries and page not in kept]
         rows = kept | {page: row for row, page in enumerate(new, self._rows)}
