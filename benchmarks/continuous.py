@@ -27,6 +27,8 @@ from population import fill, population_of
 from serving import COMMAND
 
 import samehand
+from samehand.index.catalogue import SCHEMA
+from samehand.index.journal import Journal
 from samehand.index.store import Store
 from samehand.ingest.sources import local_file
 from samehand.ingest.synthetic import draw_page
@@ -77,17 +79,17 @@ def arrival(scratch, options):
     commands = {name: measured(command) for name, command in commands.items()}
     archive.search(scans / "0.png")
     searchable, answered = [], []
+    (commits := Journal(Store(archive.location).sources, SCHEMA)).news()
     with subprocess.Popen([*ingest, "--watch"], stdout=subprocess.PIPE, text=True) as watch:
         try:
             next(line for line in watch.stdout if line.startswith("Watching"))
             for n in range(options.arrivals):
                 content, scan = png(drawn(1000 + n)), scans / f"new-{n}.png"
                 time.sleep(RANDOM.uniform(0.2, 1))
-                commits = Store(archive.location).sources
-                version = commits.refresh()
                 scan.write_bytes(content)
                 written = time.monotonic()
-                while commits.refresh() == version:
+                # Compaction commits too, but brings no news.
+                while not len(commits.news()):
                     time.sleep(0.01)
                 searchable.append(time.monotonic() - written)
                 assert archive.search(scan)[0].is_query
