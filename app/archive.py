@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .index.findings import Checked
-from .ingest.errors import SamehandError
 from .ingest.outcomes import ENOUGH_INK
 from .query.hits import HitList, ListedPage, Metric
 from .reports import Document, Ingested, Problem, Status, problems_in, status_of
@@ -63,18 +62,19 @@ class Archive:
         metadata: PathLike | None = None,
         document: Document | None = None,
         workers: int | None = None,
+        address: str | None = None,
         retry_failed: bool = False,
         refit: bool = True,
         progress: Callable[[int, int], None] = _unwatched,
     ) -> Ingested:
         """Add the scans in files, folders, `s3://` prefixes and IIIF manifests or collections.
 
-        A page that fails costs no other page. `workers` is one a core unless given. With
-        `refit=False` the model in service stays.
+        A page that fails costs no other page. `workers` is one a core unless given, on this
+        machine or on the Ray cluster at `address`. With `refit=False` the model in service stays.
         """
         from .intake import Intake
 
-        options = metadata, document, workers, retry_failed, refit
+        options = metadata, document, workers, address, retry_failed, refit
         return Intake(self._store, _flatten(sources), *options).once(progress)
 
     def watch(
@@ -83,6 +83,7 @@ class Archive:
         metadata: PathLike | None = None,
         document: Document | None = None,
         workers: int | None = None,
+        address: str | None = None,
         retry_failed: bool = False,
         refit: bool = True,
         progress: Callable[[int, int], None] = _unwatched,
@@ -94,7 +95,7 @@ class Archive:
         """
         from .intake import Intake
 
-        options = metadata, document, workers, retry_failed, refit
+        options = metadata, document, workers, address, retry_failed, refit
         intake = Intake(self._store, _flatten(sources), *options)
         return intake.watch(progress, stop or threading.Event())
 
@@ -183,17 +184,11 @@ class Archive:
         rows = pages_named(catalogue.rows, _flatten(names), page)
         return (put_back if undo else remove)(catalogue, rows)
 
-    def refit(self, *, workers: int | None = None) -> None:
+    def refit(self, *, workers: int | None = None, address: str | None = None) -> None:
         """Fit a new model now. The same pages then rank alike, in whatever order they came."""
-        from .cluster.crew import Crew
-        from .cluster.ingestion import refit_now
+        from .intake import refit_all
 
-        readings = self._catalogue().readings()
-        if not readings:
-            raise SamehandError(f"{self.location} has no indexed pages to fit on.")
-        with closing(Crew(workers)) as crew:
-            refit_now(self._store, crew, readings)
-        self._update_cache()
+        refit_all(self._store, self._catalogue().readings(), workers, address)
 
     def compact(self) -> None:
         """Merge small shards, erase the ink of removed pages, and free the space now."""

@@ -78,6 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     ingest.add_argument("--document", choices=["file", "folder"], help="what makes a document")
     _add_workers(ingest)
+    _add_address(ingest)
     ingest.add_argument("--retry-failed", action="store_true", help="read failed files again")
     _add_no_refit(ingest)
 
@@ -105,6 +106,15 @@ def _parser() -> argparse.ArgumentParser:
         "--watch", dest="watched", metavar="SOURCE", help="ingest it too", **repeated
     )
     _add_no_refit(serve)
+    _add_address(serve)
+    serve.add_argument("--partitions", type=_count, metavar="N", help="default: by size and nodes")
+    serve.add_argument("--replicas", type=_count, metavar="N", help="of each (default: 2)")
+
+    node = command(commands.node, archive=False)
+    node.add_argument("--join", metavar="HOST:PORT", help="the head. Without it, this is the head")
+    node.add_argument("--host", help="its address on the cluster's network. The head needs it")
+    node.add_argument("--port", type=_port, help="the head's (default: 6379)")
+    node.add_argument("--cores", type=_whole, metavar="N", help="to offer (default: all)")
 
     status = command(commands.status)
     status.add_argument(
@@ -121,7 +131,8 @@ def _parser() -> argparse.ArgumentParser:
         "--undo", action="store_true", help="let the next ingestion take them again"
     )
 
-    _add_workers(command(commands.refit))
+    _add_workers(refit := command(commands.refit))
+    _add_address(refit)
     command(commands.compact)
     command(commands.check)
 
@@ -148,6 +159,10 @@ def _add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=_count, metavar="N", help="default: one a core")
 
 
+def _add_address(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--address", metavar="HOST:PORT", help="use the Ray cluster with this head")
+
+
 def _add_no_refit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-refit", dest="refit", action="store_false", help="keep the model")
 
@@ -172,6 +187,10 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def _whole(text: str) -> int:
+    return 0 if text == "0" else _count(text)
 
 
 def _port(text: str) -> int:

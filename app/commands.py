@@ -71,6 +71,13 @@ def serve(archive: str, **options: Any) -> None:
     serve(archive, **options)
 
 
+def node(**options: Any) -> None:
+    """Make this machine a node of a cluster, until stopped."""
+    from .cluster.node import run_node
+
+    run_node(**options)
+
+
 def status(archive: str, listed: bool, as_json: bool) -> None:
     """Count the indexed, skipped and failed pages."""
     opened = Archive(archive)
@@ -113,10 +120,10 @@ def check(archive: str) -> int:
     return 1 if report.damaged or report.lost else 0
 
 
-def refit(archive: str, workers: int | None) -> None:
+def refit(archive: str, **options: Any) -> None:
     """Fit the archive's model anew, without waiting until that is due."""
     opened = Archive(archive)
-    opened.refit(workers=workers)
+    opened.refit(**options)
     counts = opened.status()
     print(f"Encoded {printing.count(counts.indexed, 'page')} with model {counts.model}.")
 

@@ -45,6 +45,7 @@ class Intake:
     metadata: str | os.PathLike[str] | None
     document: Document | None
     workers: int | None
+    address: str | None
     retry_failed: bool
     refit: bool
 
@@ -161,6 +162,16 @@ class Intake:
 
     def _sheet_file(self) -> SourceFile | None:
         return local_file(absolute(self.metadata)) if self.metadata else None
+
+
+def refit_all(
+    store: Store, readings: Sequence[str], workers: int | None, address: str | None
+) -> None:
+    if not readings:
+        raise SamehandError(f"{store.folder} has no indexed pages to fit on.")
+    with closing(Crew(workers)) as crew:
+        refit_now(store, crew, readings)
+    keep_cache_up(store, on_cluster=bool(address))
 
 
 def _report(ingestion: Ingestion, listing: Listing) -> Ingested:

@@ -1,14 +1,12 @@
 """Building an index beside the one in use: its form by size, and its effort by measured recall."""
 
 import heapq
-import io
 import logging
 import uuid
 from dataclasses import replace
 
 import numpy as np
 
-from ..ingest.places import Place
 from .cache import Cache, delete
 from .codes import Quantiser
 from .directory import Directory
@@ -17,7 +15,7 @@ from .label import Label
 from .nearest import Index
 from .refit import draw_order
 from .row_files import Shapes, shapes_of
-from .saved import LEARNT, Kind, Saved, arrays_of
+from .saved import Kind, Saved, Site, arrays_of
 from .selection import Selection
 from .store import Store
 
@@ -45,18 +43,18 @@ def is_due(
     return pages > room * (1 + overdue) or (saved.label.sketched and pages < EXACT_PAGES // 2)
 
 
-def build(store: Store, cache: Cache, kind: Kind, overdue: bool = False, wait: bool = True) -> None:
+def build(store: Store, site: Site, kind: Kind, overdue: bool = False, wait: bool = True) -> None:
     """If that is still due once no one else is building it."""
-    with cache.lock(f"building-{kind.name}", wait) as held:
+    with site.cache.lock(f"building-{kind.name}", wait) as held:
         if held:
-            store.consistently(lambda: _build(store, cache, kind, overdue))
+            store.consistently(lambda: _build(store, site, kind, overdue))
 
 
-def _build(store: Store, cache: Cache, kind: Kind, overdue: bool) -> None:
-    directory = Directory.current(store, cache)
+def _build(store: Store, site: Site, kind: Kind, overdue: bool) -> None:
+    directory, cache = Directory.current(store, Cache(store.folder)), site.cache
     model = kind.model(store)
     with cache.lock(kind.name):
-        old = Saved.find(cache, kind)
+        old = site.find(kind)
         _delete_all_but(cache, kind, old)
     if not is_due(old, directory, model, overdue):
         return
@@ -66,15 +64,13 @@ def _build(store: Store, cache: Cache, kind: Kind, overdue: bool) -> None:
         _log.warning("building the %s index of %s pages.", kind.name, f"{pages:,}")
     form, shapes = _learn(sketched or kind.whole, kind, store, directory)
     name = f"{kind.name}-{uuid.uuid4().hex}"
-    saved = Saved(
-        cache, kind, Label(name, directory.filed.token, model, shapes, pages, bool(sketched))
-    )
-    np.savez(content := io.BytesIO(), allow_pickle=False, **form.learnt)
+    label = Label(name, directory.filed.token, model, shapes, pages, bool(sketched))
+    saved = site.saved(kind, label)
     try:
-        Place.of(saved.files.folder / LEARNT).write(content.getbuffer())
+        saved.begin(form.learnt)
         saved.extend(directory, store)
     except BaseException:
-        delete(saved.files.folder)
+        delete(saved.folder)
         raise
     if sketched:
         candidates, recall = _effort(saved.index(saved.label.rows), directory.live, sketched.DEPTH)
@@ -116,5 +112,5 @@ def _effort(index: Index, live: Selection, depth: int) -> tuple[int, float]:
 
 def _delete_all_but(cache: Cache, kind: Kind, kept: Saved | None) -> None:
     for folder in cache.folder.glob(f"{kind.name}-*"):
-        if not (kept and folder == kept.files.folder):
+        if not (kept and folder == kept.folder):
             delete(folder)

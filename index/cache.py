@@ -1,5 +1,6 @@
 """Where an archive's search index is kept. All of it can be made again from the shards."""
 
+import copy
 import hashlib
 import os
 import shutil
@@ -11,6 +12,9 @@ from ..ingest.errors import DamagedArchive, StorageFault
 from ..ingest.places import Place
 
 FOLDER = "cache"
+SPREAD = "spread"
+"""The part that describes indexes whose rows are on other machines."""
+
 # Raised with any change to the files, so that two releases can share an archive.
 _VERSION = "1"
 
@@ -18,13 +22,19 @@ _VERSION = "1"
 class Cache:
     """In the archive if that can be written to, and otherwise in the user's cache folder."""
 
-    def __init__(self, archive: Place) -> None:
+    def __init__(self, archive: Place, on_this_machine: bool = False) -> None:
         chosen, inside = os.environ.get("SAMEHAND_CACHE"), Path(archive.address, FOLDER, _VERSION)
-        if chosen or archive.on_s3 or not _writable(inside):
+        if chosen or on_this_machine or archive.on_s3 or not _writable(inside):
             users = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "samehand")
             name = hashlib.sha256(archive.address.encode()).hexdigest()[:16]
             inside = Path(chosen or users, name, _VERSION).expanduser().absolute()
-        self.folder = inside
+        self.folder, self._top = inside, inside.parent
+
+    def part(self, name: str) -> "Cache":
+        """A folder within it, with locks of its own."""
+        part = copy.copy(self)
+        part.folder = self.folder / name
+        return part
 
     def stamp(self, name: str) -> tuple[int, int] | None:
         """It changes when the file is replaced."""
@@ -42,8 +52,7 @@ class Cache:
         lock = FileLock(self.folder / f"{name}.lock")
         try:
             # What is cached outside an archive lacks the protection of the archive's own folder.
-            shared = self.folder.parent.name == FOLDER
-            self.folder.parent.mkdir(0o777 if shared else 0o700, parents=True, exist_ok=True)
+            self._top.mkdir(0o777 if self._top.name == FOLDER else 0o700, True, exist_ok=True)
             with suppress(Timeout):
                 lock.acquire(poll_interval=0.005, blocking=wait)
             yield lock.is_locked

@@ -137,12 +137,13 @@ class Directory:
         found = self._database.ask(f"SELECT row, entry FROM pages WHERE id {AMONG}", [page])
         return next(iter(self._parsed(found).items()), None)
 
-    def readings(self, start: int) -> dict[str, int]:
-        """With their rows, from this one on."""
+    def readings(self, start: int, stop: int | None = None) -> dict[str, int]:
+        """With their rows, for a range of those."""
         question = (
             "SELECT json_extract(entry, '$.reading'), row FROM pages WHERE row BETWEEN ? AND ?"
         )
-        return dict(self._database.ask(question, start, self.filed.rows - 1))
+        last = (self.filed.rows if stop is None else stop) - 1
+        return dict(self._database.ask(question, start, last))
 
     def by_source(self) -> Rows:
         order = "json_extract(entry, '$.source'), json_extract(entry, '$.page')"

@@ -80,9 +80,9 @@ class Vectors(Form):
         distances: Distances = (1 - found / np.sqrt(squares.clip(1))).clip(0)
         return distances
 
-    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Floats:
-        """Of the whole vectors, for each pair among the query and then the rows."""
-        vectors = np.vstack([query["vector"], pages["vector"][rows]], dtype=np.float32)
+    def all_products(self, query: Arrays, pages: Arrays) -> Floats:
+        """Of the whole vectors, for each pair among the query and then the pages."""
+        vectors = np.vstack([query["vector"], pages["vector"]], dtype=np.float32)
         return vectors @ vectors.T
 
 
@@ -121,8 +121,8 @@ class SketchedVectors(Sketched, Vectors):
         sketches: Floats = pages["vector"] / lengths[:, None]
         return sketches
 
-    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Floats:
-        return ternary_products(np.vstack([query["bits"], pages["bits"][rows]]))
+    def all_products(self, query: Arrays, pages: Arrays) -> Floats:
+        return ternary_products(np.vstack([query["bits"], pages["bits"]]))
 
     def _kept(self, components: Floats, cells: NDArray[Any]) -> Arrays:
         largest = np.abs(components).max(1, keepdims=True).clip(1e-9)

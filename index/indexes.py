@@ -5,12 +5,12 @@ from functools import partial
 
 from ..ingest.errors import DamagedArchive, NoPages, NotReady
 from .building import build, is_due
-from .cache import Cache
-from .directory import Directory, continues
+from .cache import SPREAD, Cache
+from .directory import Directory, continues, files_in
 from .filing import discard
 from .label import Label, disown
 from .nearest import Index
-from .saved import KINDS, Kind, Saved
+from .saved import KINDS, Kind, Saved, Site
 from .selection import Selection
 from .store import Store
 
@@ -25,6 +25,8 @@ class State:
     layouts: Index
     index: Index
     label: Label
+    cache: Cache
+    """Where the label is."""
 
     def later(self) -> "State | None":
         """Without the pages that have gone since, if any have: their rows may be erased by now."""
@@ -38,15 +40,17 @@ class State:
 class Indexes:
     """One object is for one thread."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._cache = store, Cache(store.folder)
+    def __init__(self, store: Store, site: Site | None = None) -> None:
+        self._store, self._pages_cache = store, Cache(store.folder)
+        self.site = site or Site(self._pages_cache)
+        self._cache = self.site.cache
         self._directory: Directory | None = None
         self._saved: dict[str, Saved | None] = {}
         self._opened: dict[str, tuple[tuple[object, ...], Index]] = {}
         self._states: dict[str, State] = {}
 
     def directory(self) -> Directory:
-        catch_up = partial(Directory.current, self._store, self._cache, self._directory)
+        catch_up = partial(Directory.current, self._store, self._pages_cache, self._directory)
         self._directory = self._store.consistently(catch_up)
         return self._directory
 
@@ -69,7 +73,7 @@ class Indexes:
     def extend(self, kind: Kind) -> None:
         directory = self.directory()
         with self._cache.lock(kind.name):
-            self._extended(kind, directory)
+            self._extended(kind, directory, patient=True)
 
     def _current(self, metric: str, may_build: bool) -> State:
         directory, before = self.directory(), self._states.get(metric)
@@ -90,7 +94,9 @@ class Indexes:
         if not before or before.index is not index or before.layouts is not layouts:
             saved = self._saved[metric]
             assert saved
-            self._states[metric] = State(directory, directory.live, layouts, index, saved.label)
+            self._states[metric] = State(
+                directory, directory.live, layouts, index, saved.label, self._cache
+            )
         return self._states[metric]
 
     def _may_go_on(self, before: State, directory: Directory) -> bool:
@@ -106,9 +112,9 @@ class Indexes:
         if known == self._standing(kind, directory, model):
             return index
         if may_build and is_due(self._find(kind), directory, model, overdue=True):
-            build(self._store, self._cache, kind, overdue=True)
+            build(self._store, self.site, kind, overdue=True)
         with self._cache.lock(kind.name):
-            if not (saved := self._extended(kind, directory)):
+            if not (saved := self._extended(kind, directory, may_build)):
                 return None
             index = saved.index(directory.filed.rows)
             # A copy that was made during an ingestion lacks the end of some file.
@@ -117,19 +123,22 @@ class Indexes:
             self._opened[kind.name] = self._standing(kind, directory, saved.label.model), index
         return index
 
-    def _extended(self, kind: Kind, directory: Directory) -> Saved | None:
-        """None if it has to be built first."""
+    def _extended(self, kind: Kind, directory: Directory, patient: bool) -> Saved | None:
+        """None if it has to be built first, or other machines are still adding to it."""
         saved, model = self._find(kind), kind.model(self._store)
         if not (saved and saved.label.token == directory.filed.token):
             return None
         if is_due(saved, directory, model, overdue=True):
             return None
-        if saved.extend(directory, self._store):
+        before = saved.label
+        if not saved.extend(directory, self._store, patient):
+            return None
+        if saved.label != before:
             saved.publish()
         return saved
 
     def _find(self, kind: Kind) -> Saved | None:
-        self._saved[kind.name] = Saved.find(self._cache, kind, self._saved.get(kind.name))
+        self._saved[kind.name] = self.site.find(kind, self._saved.get(kind.name))
         return self._saved[kind.name]
 
     def _standing(self, kind: Kind, directory: Directory, model: str | None) -> tuple[object, ...]:
@@ -137,20 +146,28 @@ class Indexes:
         return directory, model, self._cache.stamp(f"{kind.name}.json")
 
 
-def keep_cache_up(store: Store, anew: bool = False, wait: bool = True) -> None:
-    """After a change, so that no search waits for it. S3 is cached only where it is searched."""
+def keep_cache_up(
+    store: Store, anew: bool = False, wait: bool = True, on_cluster: bool = False
+) -> None:
+    """After a change, so that no search waits for it.
+
+    An archive on S3 or on a cluster is indexed only where it is searched: it may not fit here.
+    """
     cache = Cache(store.folder)
-    if cache.folder.exists() or not store.folder.on_s3:
-        if anew:
-            with cache.lock("pages"):
-                discard(cache)
+    elsewhere = on_cluster or store.folder.on_s3 or cache.part(SPREAD).folder.exists()
+    if anew and cache.folder.exists():
+        with cache.lock("pages"):
+            discard(cache)
+    if cache.stamp("layouts.json") or not elsewhere:
         update_cache(store, wait)
+    elif files_in(cache):
+        Indexes(store).directory()
 
 
-def update_cache(store: Store, wait: bool = True) -> None:
+def update_cache(store: Store, wait: bool = True, site: Site | None = None) -> None:
     """Unless it may `wait`, it passes over an index that another process is building."""
-    indexes = Indexes(store)
+    indexes = Indexes(store, site)
     for name in indexes.due():
-        build(store, Cache(store.folder), KINDS[name], wait=wait)
+        build(store, indexes.site, KINDS[name], wait=wait)
     for kind in KINDS.values():
         store.consistently(partial(indexes.extend, kind))

@@ -1,11 +1,13 @@
 """Finding the nearest rows of an index. Only the choice of candidates is approximate."""
 
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..ingest.arrays import Integers
 from .codes import Scan
 from .directory import Entry
 from .forms import Arrays, Form, Sketched
@@ -21,24 +23,41 @@ _CANDIDATES_PER_HIT = 12
 
 
 @dataclass(frozen=True)
-class Index:
+class Index(ABC):
     """It never changes, so threads may share it. New pages make a new one on the same files."""
 
     form: Form
-    pages: Arrays
-    scan: Scan | None = None
-    """Of all rows but the latest."""
-    candidates: int = 0
+    candidates: int = field(default=0, kw_only=True)
+    """So many pages of a scan of codes are compared in full."""
 
-    def stored(self, rows: Sequence[int] | Rows) -> Arrays:
-        return {name: array[rows] for name, array in self.pages.items()}
+    @abstractmethod
+    def stored(self, rows: Sequence[int] | Rows) -> Arrays: ...
+
+    @abstractmethod
+    def nearest(self, queries: Sequence[Arrays], count: int, among: Selection) -> list[Ranking]: ...
+
+    @abstractmethod
+    def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
+        """Each of the rows is compared in full."""
 
     def holds(self, entries: Mapping[int, Entry]) -> bool:
         """Whether these rows are whole, and those pages' own."""
-        sums = self.pages["sum"]
+        pages = self.stored(list(entries))
         return all(
-            sums[row] == checksum(e["reading"], self.pages, row) for row, e in entries.items()
+            pages["sum"][place] == checksum(entry["reading"], pages, place)
+            for place, entry in enumerate(entries.values())
         )
+
+
+@dataclass(frozen=True)
+class LocalIndex(Index):
+    pages: Arrays
+    scan: Scan | None = None
+    """Of all rows but the latest."""
+
+    def stored(self, rows: Sequence[int] | Rows) -> Arrays:
+        chosen = np.asarray(rows, np.int64)
+        return {name: array.take(chosen, 0) for name, array in self.pages.items()}
 
     def nearest(self, queries: Sequence[Arrays], count: int, among: Selection) -> list[Ranking]:
         if not (isinstance(self.form, Sketched) and self.scan and among.count > FEW_ROWS):
@@ -62,9 +81,13 @@ class Index:
         if count < len(rows):
             near = distances <= np.partition(distances, count)[count]
             rows, distances = rows[near], distances[near]
-        # Ties are broken by id, so that the order of arrival shows in no result.
-        order = np.lexsort((self.pages["tie"][rows], distances))[:count]
-        return rows[order], distances[order]
+        return first_in_order(rows, distances, self.pages["tie"][rows], count)
+
+
+def first_in_order(rows: Rows, distances: Distances, ties: Integers, count: int) -> Ranking:
+    """Ties are broken by id, so that the order of arrival shows in no result."""
+    order = np.lexsort((ties, distances))[:count]
+    return rows[order], distances[order]
 
 
 def checksum(reading: str, pages: Arrays, row: int) -> int:

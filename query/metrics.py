@@ -27,11 +27,11 @@ class Space:
     """The pages of an archive, a row each, ranked by the plain distance of an index."""
 
     index: Index
-    layouts: Integers
+    layouts: Index
     live: Selection
 
     def stored(self, row: int) -> Query:
-        return Query(self.index.stored([row]), self.layouts[row], [row])
+        return Query(self.index.stored([row]), self._layouts_of([row])[0], [row])
 
     def rank(
         self, queries: Sequence[Query], top: int, rerank: bool, allowed: Selection
@@ -50,8 +50,11 @@ class Space:
     def other_scans(self, query: Query, rows: Rows) -> Rows:
         """Those of the rows that show the query's very page."""
         return rows.compress(
-            layout_cosines(query.layout[None], self.layouts[rows])[0] > SAME_LAYOUT
+            layout_cosines(query.layout[None], self._layouts_of(rows))[0] > SAME_LAYOUT
         )
+
+    def _layouts_of(self, rows: Sequence[int] | Rows) -> Integers:
+        return self.layouts.stored(rows)["layout"]
 
 
 class Fitted(Space):
@@ -72,7 +75,7 @@ class Fitted(Space):
     def other_scans(self, query: Query, rows: Rows) -> Rows:
         """Two copies of one text can have one layout by chance, so the hand must agree too."""
         rows = super().other_scans(query, rows)
-        pairs = (self._products(query, rows[[place]]) for place in range(len(rows)))
+        pairs = (self._products(query, self.index.stored([row])) for row in rows)
         return rows.compress([cosines_of(pair)[0, 1] > SAME_PAGE for pair in pairs])
 
     def _shortlists(self, queries: Sequence[Query]) -> tuple[list[Ranking], list[Rows]]:
@@ -93,13 +96,13 @@ class Fitted(Space):
         return plain, shortlists
 
     def _set_apart(self, query: Query, nearest: Rows) -> Query:
-        lookalikes = self.index.pages["vector"][nearest[LOOKALIKES]].astype(np.float32)
+        lookalikes = self.index.stored(nearest[LOOKALIKES])["vector"].astype(np.float32)
         rest = set_apart(query.description["vector"][0].astype(np.float32), lookalikes)
         return replace(query, description=self.index.form.keep(quantise(rest)[None]))
 
-    def _products(self, query: Query, rows: Rows) -> Floats:
+    def _products(self, query: Query, pages: Arrays) -> Floats:
         assert isinstance(self.index.form, Vectors)
-        return self.index.form.all_products(query.description, self.index.pages, rows)
+        return self.index.form.all_products(query.description, pages)
 
     def _reranked(
         self, query: Query, plain: Ranking, shortlist: Rows, top: int, allowed: Selection
@@ -107,15 +110,16 @@ class Fitted(Space):
         """Pages are only ever drawn nearer, so none beyond `plain` could have reached the top."""
 
         def layouts(places: Rows) -> Integers:
-            found: Integers = self.layouts[shortlist[places - 1]]
+            found = self._layouts_of(shortlist[places - 1])
             found[places == 0] = query.layout
             return found
 
         others = (plain[0][:, None] != shortlist).all(1)
         shown, drawn = allowed.flags[shortlist], np.zeros(len(shortlist))
         if shown.any():
-            (drawn,) = self.index.form.distances(query.description, self.index.pages, shortlist)
-            drawn /= support(self._products(query, shortlist), layouts)
+            pages, all_rows = self.index.stored(shortlist), np.arange(len(shortlist))
+            (drawn,) = self.index.form.distances(query.description, pages, all_rows)
+            drawn /= support(self._products(query, pages), layouts)
         rows = np.concatenate([shortlist[shown], plain[0][others]])
         distances = np.concatenate([drawn[shown], plain[1][others]])
         order = np.argsort(distances, kind="stable")[:top]

@@ -11,7 +11,6 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ..index.cache import Cache
 from ..index.directory import IN_DOCUMENT, Entry
 from ..index.indexes import State
 from ..index.label import disown
@@ -47,7 +46,7 @@ class Searcher:
         """It describes images. Without one, their PDFs do."""
         self._archive, self._metric = archive, metric
         space = Fitted if metric == "fitted" else Space
-        self._space = space(state.index, state.layouts.pages["layout"], state.live)
+        self._space = space(state.index, state.layouts, state.live)
         self._successor: Searcher | None = None
         self._matching = lru_cache(_FILTERS_KEPT)(partial(matching, state.directory, state.live))
 
@@ -88,7 +87,7 @@ class Searcher:
                 break
             self._successor = searcher = Searcher(self._archive, later, self._metric)
         if not whole:
-            raise disown(Cache(self._archive), self._metric)
+            raise disown(self.state.cache, self._metric)
         return result
 
     def _search(

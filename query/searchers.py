@@ -1,6 +1,7 @@
 """The searcher for an archive's latest state."""
 
 from ..index.indexes import Indexes
+from ..index.saved import Site
 from ..index.store import Store
 from ..ingest.errors import SamehandError
 from .hits import METRICS, Metric
@@ -10,8 +11,8 @@ from .search import Searcher
 class Searchers:
     """One object is for one thread."""
 
-    def __init__(self, store: Store) -> None:
-        self.indexes, self._archive = Indexes(store), store.folder
+    def __init__(self, store: Store, site: Site | None = None) -> None:
+        self.indexes, self._archive = Indexes(store, site), store.folder
         self._latest: dict[Metric, Searcher] = {}
 
     def current(self, metric: Metric, may_build: bool = True) -> Searcher:

@@ -10,6 +10,7 @@ from ..cluster.pool import Pool
 from ..cluster.workers import Crash
 from ..index.directory import Entry
 from ..index.removal import remove_by_id
+from ..index.saved import Site
 from ..index.store import Store
 from ..ingest.errors import NoSuchPage, StorageFault, UnreadableScan
 from ..ingest.places import Place
@@ -46,8 +47,8 @@ class Listed:
 
 
 class Desk:
-    def __init__(self, archive: Place, decoders: int, refit: bool) -> None:
-        self.follower = Follower(archive)
+    def __init__(self, archive: Place, site: Site | None, decoders: int, refit: bool) -> None:
+        self.follower = Follower(archive, site)
         self._archive, self._refit = archive, refit
         self._decoders, self._writer = Pool(decoders), Pool(1)
 

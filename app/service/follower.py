@@ -12,6 +12,7 @@ from ..index.cache import Cache
 from ..index.directory import Directory, files_in
 from ..index.indexes import update_cache
 from ..index.models import StoredModel
+from ..index.saved import Site
 from ..index.store import Store
 from ..ingest.errors import NoPages, NotReady, SamehandError, StorageFault, explained
 from ..ingest.outcomes import ENOUGH_INK
@@ -29,11 +30,11 @@ _log = logging.getLogger("samehand")
 
 
 class Follower:
-    """Indexes are built in a child process, whose memory goes with it."""
+    """Indexes are built in a child process, whose memory goes with it, or at another `site`."""
 
-    def __init__(self, archive: Place) -> None:
+    def __init__(self, archive: Place, site: Site | None) -> None:
         self._store, self._turn = Store(archive), threading.Lock()
-        self._searchers = Searchers(self._store)
+        self._searchers, self._site = Searchers(self._store, site), site
         self._builder = Pool(1)
         self._ending, self._due = threading.Event(), threading.Event()
         self._latest: dict[Metric, Searcher | SamehandError] = {}
@@ -139,12 +140,14 @@ class Follower:
                 self._due.set()
 
     def _build(self) -> None:
-        job = partial(_update_cache, self._store.folder)
-        if isinstance(self._builder.call(job, last=True), Crash):
+        job = partial(_update_cache, self._store.folder, self._site)
+        if self._site:
+            job()
+        elif isinstance(self._builder.call(job, last=True), Crash):
             raise StorageFault(
                 "the process that builds the index died, perhaps for want of memory."
             )
 
 
-def _update_cache(archive: Place) -> None:
-    update_cache(Store(archive))
+def _update_cache(archive: Place, site: Site | None) -> None:
+    update_cache(Store(archive), site=site)

@@ -32,7 +32,16 @@ _MOST_DECODERS = 8
 _ENDING_SECONDS = 10
 
 
-def serve(archive: str, host: str, port: int, watched: Sequence[str], refit: bool) -> None:
+def serve(
+    archive: str,
+    host: str,
+    port: int,
+    watched: Sequence[str],
+    refit: bool,
+    address: str | None,
+    partitions: int | None,
+    replicas: int | None,
+) -> None:
     store, access = Store(archive), Access.from_environment(host)
     with ExitStack() as resources, suppress(KeyboardInterrupt):
         listener = resources.enter_context(_bound(host, port, access))
@@ -44,7 +53,7 @@ def serve(archive: str, host: str, port: int, watched: Sequence[str], refit: boo
         scratch = tempfile.TemporaryDirectory(prefix="samehand-", ignore_cleanup_errors=True)
         os.environ["TMPDIR"] = tempfile.tempdir = resources.enter_context(scratch)
         resources.enter_context(one_thread())
-        desk = Desk(store.folder, min(cores(), _MOST_DECODERS), refit)
+        desk = Desk(store.folder, None, min(cores(), _MOST_DECODERS), refit)
         resources.enter_context(closing(desk)).start()
         server = _server(desk, access)
         failures: list[Exception] = []
@@ -56,12 +65,15 @@ def serve(archive: str, host: str, port: int, watched: Sequence[str], refit: boo
                 target=_run_beside, args=[server, watcher, job, failures], daemon=True
             ).start()
         listener.listen()
-        address, port = listener.getsockname()[:2]
-        address = f"[{address}]" if ":" in address else address
-        print(f"Serving {printable(str(store.folder))} at http://{address}:{port}", flush=True)
+        print(f"Serving {printable(str(store.folder))} at {_url_of(listener)}", flush=True)
         anyio.run(_run, server, listener)
         if failures:
             raise failures[0]
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _bound(host: str, port: int, access: Access) -> socket.socket:

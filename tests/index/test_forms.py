@@ -6,13 +6,13 @@ from scipy.spatial.distance import cdist
 import rows
 from samehand.index.forms import SketchedVectors, Vectors
 from samehand.index.model import quantise
-from samehand.index.nearest import Index
+from samehand.index.nearest import LocalIndex
 from samehand.index.saved import arrays_of
 from samehand.index.selection import Selection
 
 
 def index_of(vectors, ids):
-    return Index(form := Vectors({}), arrays_of(form, ids, vectors))
+    return LocalIndex(form := Vectors({}), arrays_of(form, ids, vectors))
 
 
 @settings(max_examples=20)
@@ -45,7 +45,7 @@ def test_bits_give_the_products_of_vectors_rounded_to_three_values():
     kept = form.keep(vectors)
     spread = np.sqrt(np.mean(vectors.astype(float) ** 2, 1, keepdims=True))
     rounded = np.sign(vectors, dtype=float) * (np.abs(vectors.astype(float)) > 0.6 * spread)
-    products = form.all_products({"bits": kept["bits"][:1]}, kept, np.arange(1, 40))
+    products = form.all_products({"bits": kept["bits"][:1]}, {"bits": kept["bits"][1:40]})
     np.testing.assert_array_equal(products, rounded[:40] @ rounded[:40].T)
     alone = form.pool({name: array[[5, 5]] for name, array in kept.items()}, [1, 3])
     np.testing.assert_array_equal(alone["vector"], kept["vector"][[5]])
