@@ -1,8 +1,9 @@
-"""An evaluation's plots, as SVG."""
+"""An evaluation's plots, as SVG, and the plot of wrong votes."""
 
 import io
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -55,8 +56,23 @@ def curves(lines: Sequence[Curve], sizes: str, logarithmic: bool) -> bytes:
     return _svg(axes, min(min(line.top1) for line in lines))
 
 
+def confidences(axes: Axes, wrong: Sequence[float], right: Sequence[float]) -> None:
+    """Figure 6 of Chanda, Franke and Pal, with the other votes beside it."""
+    _styled(axes, "Confidence", "Share of those votes (%)")
+    kinds = (wrong, "wrong", -0.04, _COLOURS[1]), (right, "right", 0, _COLOURS[0])
+    for votes, kind, shift, colour in kinds:
+        counts, edges = np.histogram(votes, 10, (0, 1))
+        shares, label = 100 * counts / max(len(votes), 1), f"{len(votes):,} {kind}"
+        axes.bar(edges[:-1] + 0.05 + shift, shares, 0.04, align="edge", color=colour, label=label)
+    axes.set(xlim=(0, 1), xticks=edges)
+    axes.legend(frameon=False)
+
+
 def _axes(across: str, up: str) -> Axes:
-    axes = Figure(figsize=(5.2, 3.3), layout="constrained").subplots()
+    return _styled(Figure(figsize=(5.2, 3.3), layout="constrained").subplots(), across, up)
+
+
+def _styled(axes: Axes, across: str, up: str) -> Axes:
     axes.set(xlabel=across, ylabel=up, axisbelow=True)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)

@@ -1,0 +1,164 @@
+"""A Gaussian-kernel support vector machine for every pair of classes, as libsvm has them.
+
+libsvm works out kernel values one by one, and again for every pair. Here they come from matrix
+products, and the result is plain arrays.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..ingest.arrays import Flags, Floats, Integers, kernel
+
+_TOLERANCE = 1e-3
+_SUREST = 1e-6
+_SLOPES = np.geomspace(0.25, 16, 61)
+
+
+@dataclass(frozen=True)
+class Machines:
+    points: Floats
+    """Class by class."""
+    starts: Integers
+    """Where each class begins, and where the last ends."""
+    gamma: float
+    penalty: float
+    weights: Floats
+    """For each point, its multiplier in the machine of its class against each other."""
+    biases: Floats
+
+    @classmethod
+    def train(
+        cls,
+        points: Floats,
+        starts: Integers,
+        gamma: float,
+        penalty: float,
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> "Machines":
+        count = len(starts) - 1
+        weights = np.zeros((len(points), count), np.float32)
+        machines = cls(
+            points, starts, gamma, penalty, weights, np.zeros((count, count), np.float32)
+        )
+        own = machines._own_kernels()
+        for first in range(count):
+            machines._fit(first, range(first), own)
+            progress((first / (count - 1)) ** 2)
+        return machines
+
+    def without(self, dropped: Flags) -> "Machines":
+        """As if those points had never been there. Only their classes' machines are trained."""
+        sizes = np.add.reduceat(~dropped, self.starts[:-1], dtype=np.int64)
+        left = sizes > 0
+        machines = replace(
+            self,
+            points=self.points[~dropped],
+            starts=np.append(0, sizes[left].cumsum()),
+            weights=self.weights[np.ix_(~dropped, left)],
+            biases=self.biases[np.ix_(left, left)],
+        )
+        changed = np.flatnonzero((sizes < np.diff(self.starts))[left]).tolist()
+        own = machines._own_kernels() if changed else []
+        for first in changed:
+            machines._fit(first, (other for other in range(len(own)) if other != first), own)
+        return machines
+
+    def decisions(self, points: Floats) -> Floats:
+        """For each point and each two classes, how far it lies on the side of the first."""
+        pulls = np.stack(
+            [self.kernel(points, self.points[of]) @ self.weights[of] for of in self.classes()], 1
+        )
+        decisions: Floats = pulls - pulls.transpose(0, 2, 1) + self.biases
+        return decisions
+
+    def slope(self) -> float:
+        """Of Platt's sigmoid, from a decision to a probability. One serves all the machines.
+
+        Each class meets the next, trained on two thirds of their points and tried on the rest.
+        """
+        groups = [self.points[of] for of in self.classes() if of.stop - of.start > 1]
+        margins = [np.zeros(1, np.float32)]
+        for first, second in (
+            zip(groups, groups[1:] + groups[:1], strict=True) if groups[1:] else ()
+        ):
+            for fold in range(3):
+                parts = [np.array_split(group, min(3, len(group))) for group in (first, second)]
+                tried = [part.pop(fold % len(part)) for part in parts]
+                kept = [np.vstack(part) for part in parts]
+                starts = np.cumsum([0, *map(len, kept)])
+                pair = Machines.train(np.vstack(kept), starts, self.gamma, self.penalty)
+                margins += [pair.decisions(tried[side])[:, side, 1 - side] for side in (0, 1)]
+        losses = np.logaddexp(0, -np.outer(_SLOPES, np.concatenate(margins))).sum(1)
+        return float(_SLOPES[losses.argmin()])
+
+    def kernel(self, some: Floats, others: Floats) -> Floats:
+        values: Floats = some @ others.T
+        values -= np.einsum("ij,ij->i", some, some)[:, None] / 2
+        values -= np.einsum("ij,ij->i", others, others) / 2
+        values *= np.float32(2 * self.gamma)
+        return np.exp(values, out=values)
+
+    def classes(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self.starts.tolist())]
+
+    def _own_kernels(self) -> list[Floats]:
+        return [self.kernel(self.points[of], self.points[of]) for of in self.classes()]
+
+    def _fit(self, first: int, others: Iterable[int], own: list[Floats]) -> None:
+        classes = self.classes()
+        ours, size = classes[first], len(own[first])
+        for other in others:
+            theirs = classes[other]
+            across = self.kernel(self.points[ours], self.points[theirs])
+            # Both sides weigh the same, or the writer with more text would draw the votes.
+            sizes = np.array(across.shape, np.float32)
+            bounds = np.repeat(self.penalty * sizes.mean() / sizes, across.shape)
+            values = np.block([[own[first], across], [across.T, own[other]]])
+            signed, bias = _solve(values, size, bounds)
+            self.weights[ours, other], self.weights[theirs, first] = signed[:size], -signed[size:]
+            self.biases[first, other], self.biases[other, first] = bias, -bias
+
+
+@kernel
+def _solve(values: Floats, positives: int, bounds: Floats) -> tuple[Floats, float]:
+    """Sequential minimal optimisation: the signed multipliers and the bias.
+
+    The first so many points are the positive ones. Each step moves the most violating pair.
+    """
+    count = len(values)
+    signed = np.zeros(count, np.float32)
+    highest, lowest, slack = bounds.copy(), -bounds, np.ones(count, np.float32)
+    highest[positives:], lowest[:positives], slack[positives:] = 0, 0, -1
+    most = least = np.float32(0)
+    for _ in range(1000 * count):
+        rising = falling = 0
+        most, least = np.float32(-1e30), np.float32(1e30)
+        for at in range(count):
+            if slack[at] > most and signed[at] < highest[at]:
+                rising, most = at, slack[at]
+            if slack[at] < least and signed[at] > lowest[at]:
+                falling, least = at, slack[at]
+        if most - least < _TOLERANCE:
+            break
+        curve = max(np.float32(2) - np.float32(2) * values[rising, falling], np.float32(1e-6))
+        step = min(highest[rising] - signed[rising], signed[falling] - lowest[falling])
+        step = min(step, (most - least) / curve)
+        signed[rising] += step
+        signed[falling] -= step
+        for at in range(count):
+            slack[at] -= step * (values[rising, at] - values[falling, at])
+    return signed, float(most + least) / 2
+
+
+def probabilities(decisions: Floats, slope: float) -> Floats:
+    """Of each class, by the second method of pairwise coupling of Wu, Lin and Weng (2004)."""
+    count = decisions.shape[1]
+    wins = (0.5 + 0.5 * np.tanh(slope / 2 * decisions.astype(float))).clip(_SUREST, 1 - _SUREST)
+    system = -wins * (1 - wins)
+    system[:, range(count), range(count)] = np.square(wins).sum(1) - 0.25
+    # Adding a constant leaves the minimum where it is on the simplex, and makes it the only one.
+    found = np.linalg.solve(system + 1, np.ones(count)).clip(0)
+    return np.asarray(found / found.sum(1, keepdims=True), np.float32)
