@@ -23,9 +23,10 @@ from samehand.index.cache import Cache
 from samehand.index.directory import Directory
 from samehand.index.store import Store
 from samehand.ingest.ink import find_ink
-from samehand.query.known_hands import Settings, classifier_for
+from samehand.query.known_hands import classifier_for
+from samehand.query.svm import Settings
 
-SETTINGS = {"default": Settings(), "the paper's": Settings(gamma=0.05, penalty=1)}
+SETTINGS = {"default": Settings(), "the paper's": Settings(gamma=0.05, penalty=1, evening=0)}
 
 
 def bangla(folder, scratch):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..ingest.arrays import Flags
 from .cache import Cache
-from .directory import Directory
 
 NAME = "curvature-svm"
 _FILE = f"{NAME}.npz"
@@ -23,22 +23,22 @@ def read_trained(cache: Cache, key: str) -> dict[str, Any] | None:
     return None
 
 
-def write_trained(cache: Cache, key: str, directory: Directory, arrays: Mapping[str, Any]) -> None:
+def write_trained(cache: Cache, key: str, token: str, arrays: Mapping[str, Any]) -> None:
     """The array `rows` names the pages that it learnt from. The caller holds the lock.
 
     There is no draft, which a crash could leave behind. Half a file is unreadable, and is erased.
     """
     (cache.folder / _FILE).unlink(missing_ok=True)
-    token = directory.filed.token
     np.savez(cache.folder / _FILE, allow_pickle=False, key=key, token=token, **arrays)
 
 
-def erase_outdated(cache: Cache, directory: Directory) -> None:
+def erase_outdated(cache: Cache, token: str, live: Flags) -> None:
+    """Given a directory's token, and which of its rows still have a page."""
     with suppress(*_UNREADABLE), (cache.folder / _FILE).open("rb") as file:
         saved = np.load(file, allow_pickle=False)
         # Rows that this directory does not know yet belong to newer pages.
-        rows = saved["rows"][saved["rows"] < directory.filed.rows]
-        if saved["token"] == directory.filed.token and directory.live.flags[rows].all():
+        rows = saved["rows"][saved["rows"] < len(live)]
+        if saved["token"] == token and live[rows].all():
             return
     with suppress(OSError):
         (cache.folder / _FILE).unlink()

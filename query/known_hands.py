@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from ..ingest.allographs import allographs
 from ..ingest.arrays import Integers
 from ..ingest.contours import Contours
 from ..ingest.errors import Conflict, DamagedArchive, NotReady
-from .svm import Machines
+from .svm import Machines, Settings
 from .voting import Classifier, described, principal_axes, too_few_writers
 
 MOST_WRITERS = 500
@@ -28,6 +28,7 @@ MOST_ALLOGRAPHS = 100_000
 MOST_BY_ONE_WRITER = 800
 """Training takes time by the square of the allographs, so beyond these limits they are sampled."""
 
+_MACHINES = "points", "starts", "weights", "biases"
 _VERSION = 1
 """Counts changes to segmenting, to the feature and to training."""
 _POINTS_TO_AN_ALLOGRAPH = 200
@@ -35,12 +36,6 @@ _ALLOGRAPHS_TO_A_PAGE = 100
 """A writer's sample is spread over pages, so that it holds more than one pen and one day."""
 
 Progress = Callable[[int, int], None]
-
-
-@dataclass(frozen=True)
-class Settings:
-    gamma: float = 0.1
-    penalty: float = 10
 
 
 _CHOSEN = Settings()
@@ -79,13 +74,14 @@ def classifier_for(
             # Another process may have trained it while this one waited.
             if not (arrays := read_trained(cache, key)):
                 arrays = _train(store, plan, progress)
-                write_trained(cache, key, directory, arrays)
+                write_trained(cache, key, directory.filed.token, arrays)
                 # A page may have been removed meanwhile.
-                erase_outdated(cache, Directory.current(store, cache, directory))
+                now = Directory.current(store, cache, directory)
+                erase_outdated(cache, now.filed.token, now.live.flags)
     return Classifier(
         arrays["mean"],
         arrays["axes"],
-        Machines(**{field.name: arrays[field.name] for field in fields(Machines)}),
+        Machines(settings, *(arrays[name] for name in _MACHINES)),
         float(arrays["slope"]),
         arrays["rows"],
         arrays["numbers"],
@@ -148,15 +144,13 @@ def _train(store: Store, plan: _Plan, progress: Progress) -> dict[str, Any]:
     points = np.vstack([(lot - mean) @ axes for lot in lots])
     del lots, descriptions
     machines = Machines.train(
+        plan.settings,
         points,
         np.unique(np.cumsum([0, *sizes])),
-        plan.settings.gamma,
-        plan.settings.penalty,
         lambda share: progress(50 + int(50 * share), 100),
     )
-    learnt = {"mean": mean, "axes": axes, "slope": machines.slope()}
-    arrays = vars(machines) | learnt | {"rows": rows, "numbers": numbers}
-    return {name: np.asarray(array) for name, array in arrays.items()}
+    learnt = {name: getattr(machines, name) for name in _MACHINES} | {"slope": machines.slope()}
+    return learnt | {"mean": mean, "axes": axes, "rows": rows, "numbers": numbers}
 
 
 def _sampled(

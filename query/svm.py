@@ -14,17 +14,26 @@ from ..ingest.arrays import Flags, Floats, Integers, kernel
 
 _TOLERANCE = 1e-3
 _SUREST = 1e-6
-_SLOPES = np.geomspace(0.25, 16, 61)
+_SLOPES = [1.2**step for step in range(12)]
+_CALIBRATING, _TRIED = 32, 50
+"""Classes that the slope is fitted on, and points of each."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    gamma: float = 0.1
+    penalty: float = 10
+    evening: float = 0.25
+    """A machine leans to its larger class. This much of the log of their ratio is taken back."""
 
 
 @dataclass(frozen=True)
 class Machines:
+    settings: Settings
     points: Floats
     """Class by class."""
     starts: Integers
     """Where each class begins, and where the last ends."""
-    gamma: float
-    penalty: float
     weights: Floats
     """For each point, its multiplier in the machine of its class against each other."""
     biases: Floats
@@ -32,17 +41,14 @@ class Machines:
     @classmethod
     def train(
         cls,
+        settings: Settings,
         points: Floats,
         starts: Integers,
-        gamma: float,
-        penalty: float,
         progress: Callable[[float], None] = lambda share: None,
     ) -> "Machines":
         count = len(starts) - 1
         weights = np.zeros((len(points), count), np.float32)
-        machines = cls(
-            points, starts, gamma, penalty, weights, np.zeros((count, count), np.float32)
-        )
+        machines = cls(settings, points, starts, weights, np.zeros((count, count), np.float32))
         own = machines._own_kernels()
         for first in range(count):
             machines._fit(first, range(first), own)
@@ -75,30 +81,31 @@ class Machines:
         return decisions
 
     def slope(self) -> float:
-        """Of Platt's sigmoid, from a decision to a probability. One serves all the machines.
+        """Of the sigmoid from a decision to a probability. One serves all the machines.
 
-        Each class meets the next, trained on two thirds of their points and tried on the rest.
+        Some classes are trained again on two thirds of their points, and the slope is that which
+        best predicts the rest.
         """
-        groups = [self.points[of] for of in self.classes() if of.stop - of.start > 1]
-        margins = [np.zeros(1, np.float32)]
-        for first, second in (
-            zip(groups, groups[1:] + groups[:1], strict=True) if groups[1:] else ()
-        ):
-            for fold in range(3):
-                parts = [np.array_split(group, min(3, len(group))) for group in (first, second)]
-                tried = [part.pop(fold % len(part)) for part in parts]
-                kept = [np.vstack(part) for part in parts]
-                starts = np.cumsum([0, *map(len, kept)])
-                pair = Machines.train(np.vstack(kept), starts, self.gamma, self.penalty)
-                margins += [pair.decisions(tried[side])[:, side, 1 - side] for side in (0, 1)]
-        losses = np.logaddexp(0, -np.outer(_SLOPES, np.concatenate(margins))).sum(1)
-        return float(_SLOPES[losses.argmin()])
+        groups = [self.points[of] for of in self.classes() if of.stop - of.start > 2]
+        if len(groups := groups[:_CALIBRATING]) < 2:
+            return 1
+        kept, tried = zip(*(np.split(it, [2 * len(it) // 3]) for it in groups), strict=True)
+        machines = Machines.train(self.settings, np.vstack(kept), np.cumsum([0, *map(len, kept)]))
+        tried = tuple(points[:: 1 + len(points) // _TRIED] for points in tried)
+        decisions = machines.decisions(np.vstack(tried))
+        truth = np.repeat(np.arange(len(tried)), list(map(len, tried)))
+
+        def surprise(slope: float) -> float:
+            chances = probabilities(decisions, slope)[np.arange(len(truth)), truth]
+            return float(-np.log(chances + _SUREST).sum())
+
+        return min(_SLOPES, key=surprise)
 
     def kernel(self, some: Floats, others: Floats) -> Floats:
         values: Floats = some @ others.T
         values -= np.einsum("ij,ij->i", some, some)[:, None] / 2
         values -= np.einsum("ij,ij->i", others, others) / 2
-        values *= np.float32(2 * self.gamma)
+        values *= np.float32(2 * self.settings.gamma)
         return np.exp(values, out=values)
 
     def classes(self) -> list[slice]:
@@ -113,25 +120,23 @@ class Machines:
         for other in others:
             theirs = classes[other]
             across = self.kernel(self.points[ours], self.points[theirs])
-            # Both sides weigh the same, or the writer with more text would draw the votes.
-            sizes = np.array(across.shape, np.float32)
-            bounds = np.repeat(self.penalty * sizes.mean() / sizes, across.shape)
             values = np.block([[own[first], across], [across.T, own[other]]])
-            signed, bias = _solve(values, size, bounds)
+            signed, bias = _solve(values, size, float(self.settings.penalty))
+            bias -= self.settings.evening * np.log(size / len(own[other]))
             self.weights[ours, other], self.weights[theirs, first] = signed[:size], -signed[size:]
             self.biases[first, other], self.biases[other, first] = bias, -bias
 
 
 @kernel
-def _solve(values: Floats, positives: int, bounds: Floats) -> tuple[Floats, float]:
+def _solve(values: Floats, positives: int, penalty: float) -> tuple[Floats, float]:
     """Sequential minimal optimisation: the signed multipliers and the bias.
 
     The first so many points are the positive ones. Each step moves the most violating pair.
     """
     count = len(values)
     signed = np.zeros(count, np.float32)
-    highest, lowest, slack = bounds.copy(), -bounds, np.ones(count, np.float32)
-    highest[positives:], lowest[:positives], slack[positives:] = 0, 0, -1
+    highest, lowest, slack = signed.copy(), signed.copy(), np.ones(count, np.float32)
+    highest[:positives], lowest[positives:], slack[positives:] = penalty, -penalty, -1
     most = least = np.float32(0)
     for _ in range(1000 * count):
         rising = falling = 0
