@@ -1,9 +1,14 @@
 """How a page's ink, PDFs and vector are laid out as rows."""
 
+import threading
+import zlib
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
@@ -13,13 +18,14 @@ from ..ingest.pages import Features, Page
 from ..ingest.pdfs import CELLS, SIZES
 from .journal import columns
 from .models import StoredModel
-from .shards import Shard, locate, write_shard
+from .shards import Shard, ids_in, write_shard
 from .store import Store
 
 PDF_VERSION = 1
 """Counts changes to how PDFs are measured, their codebook included."""
 
 _FLOATS = pa.list_(pa.float32())
+_REFRESHING = threading.Lock()
 
 
 def ink_rows(pages: Mapping[str, Page]) -> pa.Table:
@@ -40,17 +46,43 @@ def contours_in(rows: pa.Table) -> Iterator[tuple[str, Contours]]:
 
 
 def stored_ink(store: Store, reading: str) -> tuple[Contours, Floats, int, int]:
-    """A page's contours, their map to the scan, and the scan's height and width."""
+    """A page's contours, their map to the scan, and the scan's height and width.
 
-    def read() -> pa.Table:
-        store.ink.refresh()
-        for shard, ids in locate(store.ink.shards(), [reading]):
-            return shard.read(ids=ids)
-        raise DamagedArchive.at(store.ink.folder, f"it lacks page {reading}")
-
-    row = store.consistently(read).to_pylist()[0]
+    Threads may share the store.
+    """
+    row = store.consistently(lambda: _ink_row(store, reading))
     to_scan = np.array(row["to_scan"], np.float32).reshape(2, 3)
     return unpack(row["contours"]), to_scan, row["scan_height"], row["scan_width"]
+
+
+def _ink_row(store: Store, reading: str) -> dict[str, Any]:
+    with _REFRESHING:
+        store.ink.refresh()
+        shards = store.ink.shards()
+    key = zlib.crc32(reading.encode())
+    for shard in shards:
+        for place in np.flatnonzero(_keys(shard) == key).tolist():
+            if (row := _row(shard, place))["id"] == reading:
+                return row
+    raise DamagedArchive.at(store.ink.folder, f"it lacks page {reading}")
+
+
+@lru_cache(2**16)
+def _keys(shard: Shard) -> Integers:
+    """Four bytes of each id. A shard never changes, so a process reads its ids only once."""
+    return np.array([zlib.crc32(page.encode()) for page in ids_in(shard)], np.uint32)
+
+
+def _row(shard: Shard, place: int) -> dict[str, Any]:
+    """Only its own row group is read."""
+    try:
+        with shard.place.open() as file:
+            rows, group = pq.ParquetFile(file, page_checksum_verification=True), 0
+            while place >= (count := rows.metadata.row_group(group).num_rows):
+                place, group = place - count, group + 1
+            return dict(rows.read_row_group(group, use_threads=False)[place:][:1].to_pylist()[0])
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise DamagedArchive.at(shard.place, error) from error
 
 
 def pdf_rows(pages: Mapping[str, Features]) -> pa.Table:

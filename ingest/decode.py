@@ -1,4 +1,4 @@
-"""Scans to grey pixels, whatever their format, depth and orientation."""
+"""Scans to pixels, whatever their format, depth and orientation."""
 
 import ctypes
 import errno
@@ -60,6 +60,8 @@ _TURNS = {
     8: (True, -1, 1),
 }
 
+_COLOURED = ("RGB", "RGBA", "RGBX", "P", "PA", "CMYK", "YCbCr")
+
 _COPY_AGAIN = "Copy it again from the original, or scan it again."
 _CUT_SHORT = f"the file is truncated: it ends in the middle of the image. {_COPY_AGAIN}"
 
@@ -77,17 +79,18 @@ class Scan:
     """The pages of an open file, decoded one at a time."""
 
     page_count: int
-    _decode: Callable[[int], Grey]
+    _decode: Callable[[int, bool], Grey]
 
-    def page(self, number: int) -> Grey:
+    def page(self, number: int, colour: bool = False) -> Grey:
         """The page, counted from 1, turned as its file says. The array may be read-only.
 
+        With `colour`, a page that has any gets a third axis: red, green and blue.
         `UnreadableScan` concerns this page alone: the others can still be asked for.
         """
         if not 1 <= number <= self.page_count:
             raise IndexError(f"there is no page {number} in a file of {self.page_count}")
         with _decoding():
-            return self._decode(number - 1)
+            return self._decode(number - 1, colour)
 
 
 @contextmanager
@@ -168,25 +171,34 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _open_single_page(file: BinaryIO, reader: Callable[[BinaryIO], Image.Image]) -> Scan:
-    def decode(_: int) -> Grey:
+    def decode(_: int, colour: bool) -> Grey:
         file.seek(0)
-        return _upright_grey(reader(file))
+        return _upright(reader(file), colour)
 
     return Scan(1, decode)
 
 
-def _upright_grey(image: Image.Image) -> Grey:
+def _upright(image: Image.Image, colour: bool) -> Grey:
     _check_size(*image.size)
-    grey = _grey(image)
+    pixels = _colours(image) if colour and image.mode in _COLOURED else _grey(image)
     # Pillow turns a TIFF as it loads, and drops the tag. Garbled EXIF is no reason to lose a page.
     turn = None
     with suppress(SyntaxError, ValueError, struct.error):
         turn = _TURNS.get(image.getexif().get(Tag.Orientation, 1))
     if turn is None:
-        return grey
+        return pixels
     transpose, row_step, column_step = turn
-    turned = cast(Grey, cv2.transpose(grey)) if transpose else grey
+    turned = cast(Grey, cv2.transpose(pixels)) if transpose else pixels
     return np.ascontiguousarray(turned[::row_step, ::column_step])
+
+
+def _colours(image: Image.Image) -> Grey:
+    image.load()
+    if image.has_transparency_data:
+        overlay = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(overlay, mask=overlay)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def _grey(image: Image.Image) -> Grey:
@@ -258,7 +270,7 @@ def _open_tiff(file: BinaryIO, head: bytes, resources: ExitStack) -> Scan:
         file = copy
     headers = _tiff_page_headers(file, head)
 
-    def decode(index: int) -> Grey:
+    def decode(index: int, colour: bool) -> Grey:
         header = headers[index]
         if header is None:
             raise UnreadableScan(
@@ -267,12 +279,12 @@ def _open_tiff(file: BinaryIO, head: bytes, resources: ExitStack) -> Scan:
         file.seek(0)
         image = TiffImageFile(cast(BinaryIO, _Reheaded(file, header)))
         aspect = _pixel_aspect(image)
-        grey = _upright_grey(image)
+        pixels = _upright(image, colour)
         if aspect == 1:
-            return grey
+            return pixels
         size = round(image.width * max(1 / aspect, 1)), round(image.height * max(aspect, 1))
         _check_size(*size)
-        return cast(Grey, cv2.resize(grey, size))
+        return cast(Grey, cv2.resize(pixels, size))
 
     return Scan(len(headers), decode)
 

@@ -45,7 +45,7 @@ class Pdf:
     def close(self) -> None:
         self._document.close()
 
-    def render(self, index: int) -> Grey:
+    def render(self, index: int, colour: bool) -> Grey:
         # PDFium keeps every stream that it has read until the document is closed.
         if self._cached_bytes > _CACHE_BYTES:
             self.close()
@@ -53,11 +53,11 @@ class Pdf:
         self._cached_bytes += self._bytes_a_page
         try:
             with closing(self._document[index]) as page:
-                return self._render(page)
+                return self._render(page, colour)
         except pdfium.PdfiumError as error:
             raise UnreadableScan(_DAMAGED) from error
 
-    def _render(self, page: pdfium.PdfPage) -> Grey:
+    def _render(self, page: pdfium.PdfPage, colour: bool) -> Grey:
         images = list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
         for image in images:
             self._check_size(*image.get_px_size())
@@ -65,17 +65,18 @@ class Pdf:
         width, height = (max(round(side * scale), 1) for side in page.get_size())
         self._check_size(width, height)
         # `page.render` rounds the size up, and one pixel too many resamples the whole scan.
-        bitmap = pdfium.PdfBitmap.new_native(width, height, pdfium.raw.FPDFBitmap_Gray)
-        grey: Grey = bitmap.to_numpy().reshape(height, width)
-        grey.fill(255)
+        kind = pdfium.raw.FPDFBitmap_BGR if colour else pdfium.raw.FPDFBitmap_Gray
+        bitmap = pdfium.PdfBitmap.new_native(width, height, kind)
+        pixels: Grey = bitmap.to_numpy().reshape(height, width, -1)
+        pixels.fill(255)
         pdfium.raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, 0)
         # PDFium silently leaves out what it cannot read, which would pass for a blank page.
-        if grey.min() == 255:
+        if pixels.min() == 255:
             if not self._is_whole:
                 raise UnreadableScan(_DAMAGED)
             for image in images:
                 image.get_bitmap().close()
-        return grey
+        return pixels[..., ::-1].copy() if colour else pixels[..., 0]
 
 
 def _load(file: BinaryIO) -> pdfium.PdfDocument:

@@ -8,26 +8,47 @@ from ..ingest.contours import Contours
 from ..ingest.ink import SCRIPT_SIZE
 
 WIDTH, HEIGHT = 30 * SCRIPT_SIZE, 14 * SCRIPT_SIZE
+_LEEWAY = 2 * SCRIPT_SIZE
+
+Window = tuple[int, int, int, int]
+"""Left, top, width and height, in the ink's pixels."""
 
 
 def draw_strip(contours: Contours) -> Grey:
     """The window that holds the most writing, black on white."""
-    left, top = _fullest_window(contours)
-    strip = np.full((HEIGHT, WIDTH), 255, np.uint8)
+    return draw_window(contours, fullest_window(contours, WIDTH, HEIGHT))
+
+
+def draw_window(contours: Contours, window: Window) -> Grey:
+    left, top, width, height = window
+    strip = np.full((height, width), 255, np.uint8)
     # Filled together, inner contours leave their holes open.
     cv2.fillPoly(strip, contours.chains(), 0, offset=(-left, -top))
     return strip
 
 
-def _fullest_window(contours: Contours) -> tuple[int, int]:
+def between_lines(contours: Contours, window: Window) -> Window:
+    """Moved up or down by a little, to where its edges cut the fewest strokes."""
+    left, top, width, height = window
+    x, y = contours.points.T
+    rows = y[(x >= left) & (x < left + width)] - (top - _LEEWAY)
+    rows = rows[(rows >= 0) & (rows < height + 2 * _LEEWAY)]
+    counts = np.bincount(rows, minlength=height + 2 * _LEEWAY)
+    crossed = np.convolve(counts, np.hanning(SCRIPT_SIZE), "same")
+    shifts = np.arange(SCRIPT_SIZE // 2, 2 * _LEEWAY - SCRIPT_SIZE // 2)
+    cuts = crossed[shifts] + crossed[shifts + height] + np.abs(shifts - _LEEWAY)
+    return left, top - _LEEWAY + int(shifts[cuts.argmin()]), width, height
+
+
+def fullest_window(contours: Contours, width: int, height: int) -> Window:
     points = contours.points
-    cells, size = points // SCRIPT_SIZE, np.array([WIDTH, HEIGHT])
+    cells, size = points // SCRIPT_SIZE, np.array([width, height])
     counts = np.zeros(cells.max(0)[::-1] + 1, np.float32)
     np.add.at(counts, (cells[:, 1], cells[:, 0]), 1)
     # Roots favour writing that fills the window over a dense blot or stamp.
-    window = WIDTH // SCRIPT_SIZE, HEIGHT // SCRIPT_SIZE
+    window = width // SCRIPT_SIZE, height // SCRIPT_SIZE
     held = cv2.blur(np.sqrt(counts), window, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
     corner = SCRIPT_SIZE * np.array(cv2.minMaxLoc(held)[3])
     inside = points[((points >= corner) & (points < corner + size)).all(1)]
     left, top = (inside.min(0) + inside.max(0) + 1 - size) // 2
-    return int(left), int(top)
+    return int(left), int(top), width, height

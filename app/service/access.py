@@ -13,11 +13,13 @@ from starlette.exceptions import HTTPException
 from ..ingest.errors import SamehandError
 
 WRITE_TOKEN, READ_TOKEN = "SAMEHAND_TOKEN", "SAMEHAND_READ_TOKEN"
-DOCS_FILES = "/docs/files"
+DOCS_FILES, WEB_FILES, VIEW = "/docs/files", "/web", "/view"
 
 _TOKEN = re.compile(r"[!-~]{16,}")
 _HOST = re.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?")
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# These take a scan, and change nothing in the archive.
+_QUESTIONS = ("/search", "/identify", "/compare", f"{VIEW}/dropped")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,11 @@ class Access:
         if _from_another_site(host, headers):
             raise HTTPException(403, "requests from the pages of other sites are refused.")
         if self.has_tokens:
-            self._check_token(headers, reads=method in _SAFE_METHODS or path == "/search")
+            self._check_token(headers, reads=method in _SAFE_METHODS or path in _QUESTIONS)
+
+    def rights(self, headers: Headers) -> dict[str, bool]:
+        write = not self.has_tokens or _bears(headers, self.write_token)
+        return {"read": write or _bears(headers, self.read_token), "write": write}
 
     def _is_local(self, host: str) -> bool:
         found = _HOST.fullmatch(host)
@@ -59,29 +65,35 @@ class Access:
         return bool(name) and (name in ("localhost", self.host) or is_loopback(name))
 
     def _check_token(self, headers: Headers, reads: bool) -> None:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        may_write, may_read = (
-            scheme.lower() == "bearer"
-            and token is not None
-            and hmac.compare_digest(given.strip().encode(), token.encode())
-            for token in (self.write_token, self.read_token)
-        )
-        if not (may_write or may_read):
+        may = self.rights(headers)
+        if not may["read"]:
             advice = "send a valid token, in the header `Authorization: Bearer TOKEN`."
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
-        if not (may_write or reads):
+        if not (may["write"] or reads):
             raise HTTPException(403, "this token may only read.")
 
 
 def is_public(path: str) -> bool:
     """These tell nothing about the archive."""
-    return path in ("/health", "/docs", "/openapi.json") or path.startswith(f"{DOCS_FILES}/")
+    files = f"{DOCS_FILES}/", f"{WEB_FILES}/"
+    return path in ("/", "/health", f"{VIEW}/access", "/docs", "/openapi.json") or path.startswith(
+        files
+    )
 
 
 def is_loopback(address: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(address).is_loopback
     return False
+
+
+def _bears(headers: Headers, token: str | None) -> bool:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    return (
+        scheme.lower() == "bearer"
+        and token is not None
+        and hmac.compare_digest(given.strip().encode(), token.encode())
+    )
 
 
 def _from_another_site(host: str, headers: Headers) -> bool:

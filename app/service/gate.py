@@ -11,19 +11,20 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from . import limits
-from .access import Access, is_public
+from .access import VIEW, WEB_FILES, Access, is_public
 
 SEND_AS_FORM = "send the file itself, as the multipart form field 'image' (curl -F image=@FILE)."
 
 _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"cross-origin-resource-policy", b"same-origin"),
-    (b"cache-control", b"no-store"),
-    (
-        b"content-security-policy",
-        b"default-src 'self' 'unsafe-inline' data: blob:; frame-ancestors 'none'",
-    ),
+    (b"referrer-policy", b"same-origin"),
 ]
+_POLICY = (
+    b"default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
+    b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_POLICY_FOR_DOCS = b"default-src 'self' 'unsafe-inline' data: blob:; frame-ancestors 'none'"
 
 
 def refusal(status: int, cause: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -40,7 +41,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                message["headers"] = [*message.get("headers", ()), *_headers_for(scope["path"])]
             await send(message)
 
         if scope["type"] != "http":
@@ -65,11 +66,20 @@ class Gate:
             self._under_way[kind] -= 1
 
 
+def _headers_for(path: str) -> list[tuple[bytes, bytes]]:
+    """Browsers may keep the web page's own files, but nothing of the archive."""
+    keeping = b"no-cache" if path.startswith(f"{WEB_FILES}/") else b"no-store"
+    policy = _POLICY_FOR_DOCS if path == "/docs" else _POLICY
+    return [*_HEADERS, (b"cache-control", keeping), (b"content-security-policy", policy)]
+
+
 def _kind_of(method: str, path: str) -> str:
     if is_public(path) or path == "/metrics":
         return "free"
     if method == "POST":
         return "uploads" if path == "/pages" else "images"
+    if path.startswith(f"{VIEW}/"):
+        return "views"
     return "images" if path.endswith("/image") else "lookups"
 
 

@@ -10,6 +10,11 @@ QUERY_PAGES = 100
 UPLOAD_PAGES = 1000
 PICTURE_SIDE = 10_000
 
+REPORT_HITS = 200
+
+# Scans that were dropped on the web page are held within these bounds. The least used go first.
+DROPPED_FILES, DROPPED_BYTES, DROPPED_SECONDS = 128, 2 * 2**30, 2 * 3600
+
 DECODING_SECONDS = 120.0
 STALL_SECONDS = 30.0
 """The longest silence on a connection."""
@@ -17,4 +22,4 @@ STALL_SECONDS = 30.0
 CONNECTIONS = 768
 
 # Each kind has its own room, so that slow requests cannot shut out quick ones.
-AT_ONCE = {"lookups": 64, "images": 32, "uploads": 32}
+AT_ONCE = {"lookups": 64, "images": 32, "uploads": 32, "views": 64}

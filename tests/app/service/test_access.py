@@ -60,7 +60,7 @@ def test_every_address_needs_the_token_for_what_it_does(client):
             for token in ("", "Bearer " + WRITE[1:], "Bearer " + READ, "Bearer " + WRITE)
             for answer in [client.request(method, path, headers={"Authorization": token})]
         ]
-        writes = method != "get" and path != "/search"
+        writes = method != "get" and path not in ("/search", "/identify", "/compare")
         expected = [None] * 4 if path == "/health" else [401, 401, 403 if writes else None, None]
         assert refusals == expected, (method, path)
     headers = {"Authorization": f"Bearer {WRITE}", "Origin": "http://site.example"}

@@ -1,0 +1,100 @@
+"""A page to look at, in the archive or not, and the ways to its ink and to its scan."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..index.directory import Entry
+from ..index.records import stored_ink
+from ..index.store import Store
+from ..ingest.arrays import Floats, Grey
+from ..ingest.contours import Contours
+from ..ingest.decode import open_scan
+from ..ingest.errors import SamehandError
+from ..ingest.fetching import Changed, Spool
+from ..ingest.ink import find_ink
+from ..ingest.pages import digest_of, writing_on
+from ..ingest.places import S3, Place
+from ..ingest.sources import SourceFile, is_remote, local_file
+from ..query.boxes import Box
+from ..query.specimens import opened, regions_beside
+from ..service.uploads import kept_upload
+
+
+@dataclass(frozen=True)
+class Folio:
+    id: str
+    files: tuple[str, ...]
+    """Where its scan may be."""
+    reading: str | None = None
+    """The id of its stored ink. Without one, the ink is found in the first of the files."""
+
+    @classmethod
+    def stored(cls, entry: Entry) -> "Folio":
+        return cls(entry["id"], tuple(entry["sources"]), entry["reading"])
+
+    @property
+    def digest(self) -> str:
+        return self.id.rpartition("-")[0]
+
+    @property
+    def page(self) -> int:
+        return int(self.id.rpartition("-")[2])
+
+
+@dataclass(frozen=True)
+class Writing:
+    """The ink that a search uses, and where it lies on the scan."""
+
+    contours: Contours = field(repr=False)
+    to_scan: Floats
+    scan_size: tuple[int, int]
+    """Width and height."""
+
+    def within(self, box: Box) -> "Writing":
+        contours = box.of_ink(self.contours, self.to_scan, *self.scan_size[::-1])
+        if not len(contours.points):
+            raise SamehandError(f"the region {box} holds none of the page's stored ink.")
+        return replace(self, contours=contours)
+
+
+def stored_writing(store: Store, reading: str) -> Writing:
+    contours, to_scan, height, width = stored_ink(store, reading)
+    return Writing(contours, to_scan, (width, height))
+
+
+def found_writing(folio: Folio, box: Box | None) -> Writing:
+    """As a search with the file finds it. A blank page has no contours."""
+    with opened(file := folio.files[0], folio.page) as (_, scan):
+        grey = writing_on(scan, folio.page, None if box else regions_beside(file))
+    size = grey.shape[1], grey.shape[0]
+    if not (ink := find_ink(box.of_scan(grey) if box else grey)):
+        nothing = Contours(np.zeros((0, 2), np.int32), np.zeros(1, np.int64))
+        return Writing(nothing, np.eye(2, 3, dtype=np.float32), size)
+    to_scan = ink.to_scan.copy()
+    to_scan[:, 2] += (box.left, box.top) if box else 0
+    return Writing(ink.contours, to_scan, size)
+
+
+def scan_of(archive: Place | None, folio: Folio) -> Grey | None:
+    """In colour, if it is within reach and unchanged.
+
+    Nothing is fetched from the web, since an archive from a stranger may name any address.
+    """
+    # The archive may have moved since an upload, and the upload with it.
+    kept = kept_upload(archive, folio.digest) if archive else None
+    for source in filter(None, [*folio.files, kept]):
+        file = SourceFile(source) if source.startswith(S3) else local_file(source)
+        if file and (file.size or is_remote(source)):
+            with (
+                suppress(OSError, SamehandError, Changed),
+                tempfile.TemporaryDirectory() as spool,
+                Spool(Path(spool)).open(file) as content,
+            ):
+                if digest_of(content) == folio.digest:
+                    with open_scan(content) as scan:
+                        return scan.page(folio.page, colour=True)
+    return None
