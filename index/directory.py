@@ -115,6 +115,10 @@ class Directory:
     def columns(self) -> list[str]:
         return sorted({"document", *self.filed.columns})
 
+    def ask(self, question: str, *values: object) -> list[Any]:
+        """In SQL, of the tables that `filing` makes."""
+        return self._database.ask(question, *values)
+
     def entries(self, rows: Collection[int]) -> dict[int, Entry]:
         """For those of the rows that still have a page."""
         found = self._database.ask(f"SELECT row, entry FROM pages WHERE row {AMONG}", list(rows))
@@ -150,6 +154,16 @@ class Directory:
         return np.array(
             self._database.ask(f"SELECT row FROM pages ORDER BY {order}"), np.int64
         ).ravel()
+
+    def shuffled(self) -> Rows:
+        """By id, which is a hash: at random, and yet the same in whatever order pages came."""
+        question = "SELECT group_concat(row) FROM (SELECT row FROM pages ORDER BY id)"
+        return _numbers(self._database, question)
+
+    def amounts(self, rows: Rows) -> Rows:
+        """Of ink. 0 for a page that has gone."""
+        found = dict(self.ask(f"SELECT row, ink FROM pages WHERE row {AMONG}", rows.tolist()))
+        return np.array([found.get(row, 0) for row in rows.tolist()], np.int64)
 
     def gone_since(self, count: int) -> Rows:
         question = "SELECT group_concat(row) FROM gone WHERE number > ? AND number <= ?"

@@ -7,6 +7,14 @@ from typing import Literal, get_args, overload
 Metric = Literal["fitted", "chi2"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
 
+Strength = Literal["strong", "moderate", "weak", "none"]
+STRENGTHS: dict[Strength, str] = {
+    "strong": "Far more alike than different writers usually are.",
+    "moderate": "More alike than nearly all different writers, but a lookalike can reach this.",
+    "weak": "Somewhat alike, as many different writers are.",
+    "none": "No more alike than different writers.",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class PageRecord:
@@ -48,6 +56,8 @@ class Hit(PageRecord):
     """Whether this is the very file and page that was searched with."""
     same_page: bool
     """Whether it seems to be another scan of that page, and so no evidence of a hand."""
+    strength: Strength | None = None
+    """Only if it was asked for, and the page is not the query's."""
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,11 @@ _DEVIATIONS_TO_HALVE = 4
 
 
 def set_apart(query: Floats, lookalikes: Floats) -> Floats:
-    """What a ridge regression on the lookalikes leaves of the query."""
+    """What a ridge regression on the lookalikes leaves of the query, or of each of several."""
     products = (lookalikes @ lookalikes.T).astype(np.float64)
     ridge = np.diag(np.diag(products).clip(1))
-    shares = np.linalg.solve(products + ridge, lookalikes @ query)
-    rest: Floats = query - shares.astype(np.float32) @ lookalikes
+    shares = np.linalg.solve(products + ridge, lookalikes @ query.T)
+    rest: Floats = query - shares.T.astype(np.float32) @ lookalikes
     return rest
 
 

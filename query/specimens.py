@@ -38,6 +38,8 @@ class Specimen:
     layout: Integers | None = None
     """Of the whole page, even where the cells are those of a region."""
     whole: bool = True
+    contours: Contours | None = None
+    """None for a stored page."""
 
 
 def specimens(
@@ -67,7 +69,8 @@ def specimens(
                     found, place = True, (page_id(digest, number), source_name(image), number)
                     layout = fingerprint(((box and find_ink(grey)) or ink).contours)
                     cells = describe(ink.contours, model)
-                    yield Specimen(*place, len(ink.contours.points), cells, layout, whole=not box)
+                    amount = len(ink.contours.points)
+                    yield Specimen(*place, amount, cells, layout, not box, ink.contours)
     if not found:
         blank = f"the {'region' if box else 'page'} is blank" + ", as are the others" * (
             len(images) > 1

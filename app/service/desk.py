@@ -49,7 +49,7 @@ class Listed:
 class Desk:
     def __init__(self, archive: Place, site: Site | None, decoders: int, refit: bool) -> None:
         self.follower = Follower(archive, site)
-        self._archive, self._refit = archive, refit
+        self.archive, self._refit = archive, refit
         self._decoders, self._writer = Pool(decoders), Pool(1)
 
     def start(self) -> None:
@@ -67,7 +67,7 @@ class Desk:
         searcher = self.follower.searcher(metric)
         searcher.check(question)
         job = partial(specimens_in, uploads, page, question.box, searcher.model)
-        return searcher.search(self._decoded(job) if uploads else (), question)
+        return searcher.search(self.decoded(job) if uploads else (), question)
 
     def pages(self, where: Sequence[str], start: int, limit: int) -> Listed:
         """In the order of their arrival."""
@@ -78,15 +78,15 @@ class Desk:
         return Listed(pages, rows[limit] if len(rows) > limit else None, found.warnings)
 
     def page(self, page: str) -> ListedPage:
-        return listed(self._entry(page))
+        return listed(self.entry(page))
 
     def picture(self, page: str, side: int, ink: bool) -> Picture:
-        return self._decoded(partial(picture_of, self._archive, self._entry(page), side, ink))
+        return self.decoded(partial(picture_of, self.archive, self.entry(page), side, ink))
 
     def add(self, upload: Upload) -> Added:
-        self._decoded(partial(check_upload, upload))
+        self.decoded(partial(check_upload, upload))
         self.follower.follow()
-        taken = self._writer.call(partial(take_upload, self._archive, upload, self._refit))
+        taken = self._writer.call(partial(take_upload, self.archive, upload, self._refit))
         if isinstance(taken, Crash):
             raise StorageFault("the process that adds pages died. Send the file again.")
         self.follower.wait_for(taken.ids)
@@ -97,15 +97,15 @@ class Desk:
 
     def remove(self, page: str) -> None:
         self.follower.follow()
-        remove_by_id(Store(self._archive), self._entry(page)["id"])
+        remove_by_id(Store(self.archive), self.entry(page)["id"])
         self.follower.follow()
 
-    def _entry(self, page: str) -> Entry:
+    def entry(self, page: str) -> Entry:
         if not (found := self.follower.directory.find(page)):
             raise NoSuchPage(page)
         return found[1]
 
-    def _decoded(self, job: Callable[[], _Result]) -> _Result:
+    def decoded(self, job: Callable[[], _Result]) -> _Result:
         if isinstance(result := self._decoders.call(job, limits.DECODING_SECONDS), Crash):
             raise UnreadableScan(
                 f"the decoder crashed on the image, or took over {limits.DECODING_SECONDS:.0f} s. "

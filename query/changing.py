@@ -1,0 +1,119 @@
+"""Where the hand changes along a document."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..index.directory import Entry
+from ..index.selection import Rows
+from ..ingest.outcomes import ENOUGH_INK
+from .company import Company
+from .gallery import Gallery
+from .grouping import sort_pages
+from .likeness import Scores, first_few
+from .listing import record_of
+from .search import one_thread
+from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, spread
+from .verdicts import Changes, PlacedPage
+
+THRESHOLD = 2.5
+"""It is lower than for any two pages, since neighbours in a document mostly share their hand."""
+
+_REACH = 4
+"""So many pages on each side of a gap speak for it."""
+
+_WINDOW = 256
+_STRANGERS = 160
+_PDF_WEIGHT = 1.5
+_PDF_FLOOR = 0.03
+
+
+def changes_in(gallery: Gallery, document: str, pages: Sequence[tuple[int, Entry]]) -> Changes:
+    """`pages` are in the document's order, with their rows."""
+    rows = np.array([row for row, entry in pages if entry["ink"] >= ENOUGH_INK], np.int64)
+    with one_thread():
+        band, hands = _evidence(gallery, rows)
+    gaps = _gaps(band)
+    runs = np.concatenate([[0], np.cumsum(gaps < THRESHOLD)])[: len(rows)]
+    judged = zip(_numbered(runs, hands), [None, *gaps.tolist()], strict=False)
+    found = dict(zip(rows.tolist(), judged, strict=True))
+    placed = []
+    for row, entry in pages:
+        hand, gap = found.get(row, (None, None))
+        placed.append(PlacedPage(record_of(entry), hand, gap, gap is not None and gap < THRESHOLD))
+    places = tuple(place for place, page in enumerate(placed, 1) if page.change)
+    return Changes(document, places, tuple(placed), THRESHOLD, gallery.model)
+
+
+def _evidence(gallery: Gallery, rows: Rows) -> tuple[Scores, Rows]:
+    """At (page, n), that for the page n + 1 further on. Then each page's hand, as if in no order."""
+    band, hands = np.zeros((len(rows), 2 * _REACH - 1)), np.arange(len(rows))
+    for start in range(0, len(rows) - 1, _WINDOW):
+        own = rows[start : start + _WINDOW + band.shape[1]]
+        company = gallery.company(np.concatenate([own, _strangers(gallery, own)]))
+        hands = hands_in(company)
+        band[start : start + len(own)] = _band(company, hands, len(own), band.shape[1])
+    if len(rows) > _WINDOW + 1:
+        return band, sort_pages(gallery, rows, 1, lambda *_: None)
+    return band, hands[: len(rows)]
+
+
+def _strangers(gallery: Gallery, own: Rows) -> Rows:
+    """Other pages of the archive that look like these."""
+    probes = gallery.vectors(spread(own, 16))
+    found = gallery.nearest(probes, _STRANGERS // len(probes), gallery.live.without(own))
+    return np.unique(np.concatenate([rows for rows, _ in found]))
+
+
+def _band(company: Company, hands: Rows, count: int, width: int) -> Scores:
+    originals = company.originals()
+    shown = originals[first_few(hands[originals])]
+    likeness = company.likeness(shown)
+    # A page that was thinned out is as alike to others as its hand is.
+    stands_for = (hands[:count, None] == hands[shown]).astype(np.float32)
+    stands_for[shown[shown < count]] = np.eye(len(shown))[shown < count]
+    stands_for /= stands_for.sum(1, keepdims=True)
+    evidence = stands_for @ likeness @ stands_for.T
+    band = np.zeros((count, width))
+    for page in range(count - 1):
+        later = np.arange(page + 1, min(page + 1 + width, count))
+        distances = company.pdf_distances(np.array([page]), later)[0].clip(0)
+        agreement = np.log((ONE_HAND_PDFS + _PDF_FLOOR) / (distances + _PDF_FLOOR))
+        found = evidence[page, later] + _PDF_WEIGHT * agreement
+        band[page, : len(later)] = np.where(hands[later] == hands[page], found.clip(TWO_PAGES), found)
+    return band
+
+
+def _gaps(band: Scores) -> Scores:
+    """The evidence across each gap, when runs of pages are joined in the order of that evidence."""
+    count = max(len(band) - 1, 0)
+    gaps, open_ = band[:count, 0].copy(), np.ones(count, np.bool_)
+
+    def across(gap: int) -> float:
+        first = last = gap
+        while first > max(gap - _REACH + 1, 0) and not open_[first - 1]:
+            first -= 1
+        while last + 1 < min(gap + _REACH, count) and not open_[last + 1]:
+            last += 1
+        return float(np.mean([band[a, gap - a : last + 1 - a] for a in range(first, gap + 1)]))
+
+    while open_.any() and gaps[best := int(np.where(open_, gaps, -np.inf).argmax())] >= THRESHOLD:
+        open_[best] = False
+        for gap in range(max(best - _REACH, 0), min(best + _REACH + 1, count)):
+            if open_[gap]:
+                gaps[gap] = across(gap)
+    return gaps
+
+
+def _numbered(runs: Rows, hands: Rows) -> list[int]:
+    """Runs whose pages are mostly in one hand share a number, unless a change lies between them."""
+    earlier: dict[int, int] = {}
+    links = []
+    for run, own in enumerate(np.split(hands, np.flatnonzero(np.diff(runs)) + 1) if len(runs) else []):
+        names, counts = np.unique(own, return_counts=True)
+        links.append(earlier.setdefault(int(names[counts.argmax()]), run))
+        if run and links[-1] == links[-2]:
+            links[-1] = run
+    _, numbers = np.unique(links, return_inverse=True)
+    found: list[int] = (numbers[runs] + 1).tolist()
+    return found

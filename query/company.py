@@ -1,0 +1,42 @@
+"""A few hundred pages side by side, with all that is needed to judge any pair of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..index.kernels import chi_squared
+from ..index.selection import Rows
+from ..ingest.arrays import Floats, Integers
+from .likeness import Scores, likeness
+
+# Chance alone puts about this much, divided by its ink, between a page's PDFs and its hand's.
+_SAMPLING_ERROR = 500
+
+
+@dataclass(frozen=True)
+class Company:
+    cosines: Floats
+    ink: Integers
+    first_scans: Rows
+    """For each page, the place of the first that shows the very same page."""
+    roots: Callable[[Rows], Floats]
+    """The weighted roots of the PDFs at some places."""
+
+    def __len__(self) -> int:
+        return len(self.ink)
+
+    def originals(self) -> Rows:
+        return np.flatnonzero(self.first_scans == np.arange(len(self)))
+
+    def likeness(self, places: Rows) -> Scores:
+        """Judged among those pages alone."""
+        return likeness(self.cosines[np.ix_(places, places)], self.ink[places])
+
+    def pdf_distances(self, some: Rows, others: Rows) -> Scores:
+        """Chi-squared, less its sampling error. Unlike a cosine, it depends on no model."""
+        theirs, every = self.roots(others), np.arange(len(others))
+        found = np.array([chi_squared(page, theirs, every) for page in self.roots(some)])
+        errors = _SAMPLING_ERROR / self.ink.clip(1)
+        distances: Scores = found - errors[some][:, None] - errors[others]
+        return distances

@@ -1,0 +1,125 @@
+"""Whether two pages are in one hand: their distance, and the weight of it as evidence."""
+
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+
+from ..index.forms import weighted_roots
+from ..index.selection import Rows
+from ..ingest.arrays import Floats, Integers
+from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
+from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.pdfs import CELLS
+from ..ingest.sheets import plain_spelling
+from .calibration import Calibration, verbal
+from .gallery import WRITER, Gallery, Guest
+from .hits import PageRecord
+from .identifying import strength_of
+from .reference import Reference, nearest_strangers
+from .search import one_thread
+from .specimens import Specimen
+from .verdicts import ComparedPage, Comparison, Population
+
+FEWEST_WRITERS = 10
+
+# A page is foreign to a population when its nearest strangers are this much further than is usual.
+_FOREIGN = 1.5
+_ONE_PAGE = "these show one and the same page, which is no evidence about its writer."
+_ONE_DOCUMENT = (
+    "the pages are of one document. If they share pen, paper and scanner, the ratio overstates "
+    "the evidence."
+)
+_NO_ARCHIVE = "a ratio needs an archive with known writers, as the reference population."
+
+
+def compare_alone(a: Specimen, b: Specimen) -> Comparison:
+    """Their cells are their PDFs."""
+    pages, roots, layouts = [], [], []
+    for specimen in (a, b):
+        assert specimen.cells is not None and specimen.layout is not None
+        pages.append(_compared(specimen, specimen.amount))
+        roots.append(weighted_roots(specimen.cells))
+        layouts.append(specimen.layout)
+    same_page = a.id == b.id or _one_layout(*layouts)
+    distance, shares = _distance(*roots)
+    needed = _ONE_PAGE if same_page else _NO_ARCHIVE
+    return Comparison(pages[0], pages[1], distance, shares, same_page, _version(), needed=needed)
+
+
+def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Comparison:
+    pages = a.pages[0], b.pages[0]
+    with one_thread():
+        scans = gallery.scans_of([a, b])
+        left_out = _hands_of(gallery, reference, scans, pages)
+        rows = reference.rows[~np.isin(reference.writers, left_out)]
+        company = gallery.company(rows := np.setdiff1d(rows, scans), [a, b])
+        likeness = float(company.likeness(np.arange(len(company)))[0, 1])
+    same, other = reference.same.without(left_out), reference.other.without(left_out)
+    counts = len(np.unique(same.writers)), len(same.likeness), len(other.likeness)
+    found = Comparison(
+        _compared(pages[0], a.ink),
+        _compared(pages[1], b.ink),
+        *_distance(a.roots, b.roots),
+        same_page=pages[0].id == pages[1].id or bool(company.first_scans[1] == 0),
+        version=_version(),
+        model=gallery.model,
+        population=Population(str(gallery.archive), len(rows), *counts),
+    )
+    if found.same_page:
+        return replace(found, needed=_ONE_PAGE)
+    found = replace(found, likeness=likeness, strength=strength_of(likeness))
+    if little := next((page for page in (found.a, found.b) if page.too_little_ink), None):
+        return replace(found, needed=f"{little.source} has too little ink. A ratio needs a full line.")
+    if counts[0] < FEWEST_WRITERS:
+        return replace(
+            found,
+            needed=f"a ratio needs {FEWEST_WRITERS} other known writers, each with pages in two "
+            f"documents. The population has {counts[0]}. Name more with `samehand label`.",
+        )
+    distances = nearest_strangers(company, np.arange(2), np.arange(2, len(company)))
+    if distances.min() > _FOREIGN * reference.usual_distance:
+        return replace(
+            found,
+            strength=None,
+            needed="both pages are unlike all the population's, which cannot show how rare their "
+            "likeness is. A ratio needs known writers of their script and period.",
+        )
+    calibration = Calibration.of(*(pairs.with_ink((a.ink, b.ink)) for pairs in (same, other)))
+    ratio = calibration.ratio(likeness)
+    return replace(
+        found,
+        likelihood_ratio=ratio,
+        bounds=calibration.bounds,
+        verbal=verbal(ratio),
+        warnings=(_ONE_DOCUMENT,) * (pages[0].document == pages[1].document),
+    )
+
+
+def _hands_of(
+    gallery: Gallery, reference: Reference, scans: Rows, pages: tuple[PageRecord, PageRecord]
+) -> list[int]:
+    """The numbers of the known writers of the two pages, and of their other scans."""
+    entries = gallery.directory.entries(scans.tolist()).values()
+    names = [*(page.value(WRITER) for page in pages), *(e["metadata"].get(WRITER, "") for e in entries)]
+    return [reference.numbers[n] for n in map(plain_spelling, names) if n in reference.numbers]
+
+
+def _distance(first: Floats, second: Floats) -> tuple[float, dict[str, float]]:
+    p, q = np.square(first, dtype=np.float64), np.square(second, dtype=np.float64)
+    terms = (p - q) ** 2 / (p + q + 1e-20)
+    total = float(terms.sum())
+    return total, {name: float(terms[cells].sum() / (total or 1)) for name, cells in CELLS.items()}
+
+
+def _compared(page: PageRecord | Specimen, ink: int) -> ComparedPage:
+    digest = page.id.rpartition("-")[0]
+    return ComparedPage(page.id, page.source, page.page, digest, ink, ink < ENOUGH_INK)
+
+
+def _one_layout(first: Integers, second: Integers) -> bool:
+    return bool(layout_cosines(first[None], second[None])[0, 0] > SAME_LAYOUT)
+
+
+def _version() -> str:
+    return version("samehand")

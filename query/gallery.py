@@ -1,0 +1,212 @@
+"""One state of an archive, as the pages among which hands are judged."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..index.directory import Entry
+from ..index.forms import CELL_WEIGHTS, Arrays, Sketched, Vectors, weighted_roots
+from ..index.label import disown
+from ..index.model import quantise
+from ..index.nearest import Ranking, stacked
+from ..index.records import stored_ink
+from ..index.selection import Rows, Selection
+from ..index.store import Store
+from ..ingest.arrays import Floats, Integers
+from ..ingest.contours import Contours
+from ..ingest.errors import NoSuchPage, NotReady
+from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
+from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.pdfs import measure
+from ..ingest.places import Place
+from .boxes import Box
+from .company import Company
+from .hits import PageRecord
+from .listing import record_of
+from .rerank import SAME_PAGE, cosines_of, set_apart
+from .search import Searcher
+from .sorting import components
+from .specimens import Specimen, stored_region
+
+WRITER = "writer"
+"""The metadata column that names a page's known writer."""
+
+_COMMON_TRAITS = 256
+# Rounding each cell to -1, 0 or 1 leaves this much of a cosine.
+_TERNARY = 0.81
+
+
+@dataclass(frozen=True)
+class Guest:
+    """Writing that is asked about: a page, a region of one, or several pages as one hand."""
+
+    pages: tuple[PageRecord, ...]
+    vector: Arrays
+    roots: Floats
+    layout: Integers
+    ink: int
+    own: tuple[int, ...]
+    """Its rows, if it is in the archive."""
+    contours: Contours | None = None
+    """Unless it is a whole stored page, or several pages."""
+
+
+class Gallery:
+    """Threads may share it."""
+
+    def __init__(self, archive: Place, fitted: Searcher, chi2: Searcher) -> None:
+        self.archive, self.searchers = archive, (fitted, chi2)
+        self._fitted, self._pdfs = fitted.state, chi2.state
+        self.directory, self.model = fitted.state.directory, fitted.state.label.model
+        if self.directory.filed.token != self._pdfs.directory.filed.token:
+            raise NotReady("the search index is being built. Try again shortly.")
+        flags = self._fitted.live.flags
+        self.live = self._fitted.live.without(np.arange(len(self._pdfs.live.flags), len(flags)))
+        assert isinstance(self._fitted.index.form, Vectors)
+        self._form = self._fitted.index.form
+
+    @cached_property
+    def shuffled(self) -> Rows:
+        return self.present(self.directory.shuffled())
+
+    @cached_property
+    def labelled(self) -> Selection:
+        return self.live.within(self.directory.having(WRITER))
+
+    def present(self, rows: Rows) -> Rows:
+        rows = rows[rows < len(self.live.flags)]
+        return rows[self.live.flags[rows]]
+
+    def entries(self, rows: Collection[int]) -> dict[int, Entry]:
+        """Of those that are still there. Their rows in the index are verified."""
+        found = self.directory.entries(rows)
+        if not (self._fitted.index.holds(found) or self._fitted.later()):
+            raise disown(self._fitted.cache, "fitted")
+        return found
+
+    def stored(self, page: str, box: Box | None = None) -> Guest:
+        if not (found := self.directory.find(page)):
+            raise NoSuchPage(page)
+        row, entry = found
+        if not len(self.present(np.array([row]))):
+            raise NotReady("the page is not in the search index yet. Try again shortly.")
+        vector, roots = self._fitted.index.stored([row]), self._pdfs.index.stored([row])["roots"]
+        layout = self._fitted.layouts.stored([row])["layout"][0]
+        guest = Guest((record_of(entry),), vector, roots[0], layout, entry["ink"], (row,))
+        if not box:
+            return guest
+        contours = stored_region(Store(self.archive), entry["reading"], box)
+        return self._described(guest.pages[0], contours, layout, guest.own)
+
+    def guest(self, specimen: Specimen) -> Guest:
+        """An archived page keeps its stored form, as in a search."""
+        found = self.directory.find(specimen.id)
+        own = tuple(self.present(np.array([found[0]])).tolist()) if found else ()
+        page = PageRecord(specimen.id, specimen.source, specimen.page, False, specimen.source, {})
+        if found:
+            page = replace(record_of(found[1]), source=specimen.source)
+        if own and specimen.whole:
+            return replace(self.stored(specimen.id), pages=(page,))
+        assert specimen.contours is not None and specimen.layout is not None
+        return self._described(page, specimen.contours, specimen.layout, own)
+
+    def guests(
+        self, ids: Iterable[str], specimens: Iterable[Specimen], box: Box | None
+    ) -> list[Guest]:
+        """Each page once."""
+        found = [*(self.stored(page, box) for page in ids), *map(self.guest, specimens)]
+        return list({guest.pages[0].id: guest for guest in found}.values())
+
+    def pooled(self, guests: Sequence[Guest]) -> Guest:
+        if len(guests) == 1:
+            return guests[0]
+        amounts = [guest.ink for guest in guests]
+        pdfs = np.average([guest.roots**2 for guest in guests], 0, amounts) / CELL_WEIGHTS
+        return Guest(
+            tuple(page for guest in guests for page in guest.pages),
+            self._form.pool(stacked([guest.vector for guest in guests]), amounts),
+            weighted_roots(pdfs.astype(np.float32)),
+            0 * guests[0].layout,
+            sum(amounts),
+            tuple(row for guest in guests for row in guest.own),
+        )
+
+    def contours_of(self, guest: Guest) -> Contours:
+        if guest.contours is not None:
+            return guest.contours
+        if not (found := self.directory.find(guest.pages[0].id)):
+            raise NoSuchPage(guest.pages[0].id)
+        return stored_ink(Store(self.archive), found[1]["reading"])[0]
+
+    def scans_of(self, guests: Sequence[Guest]) -> Rows:
+        """The guests' own rows, and those of other scans of their pages."""
+        found = [row for guest in guests for row in guest.own]
+        for guest, (rows, _) in zip(
+            guests, self.nearest([guest.vector for guest in guests], 32), strict=True
+        ):
+            found += rows[self.company(rows, [guest]).first_scans[1:] == 0].tolist()
+        return np.unique(np.array(found, np.int64))
+
+    def vectors(self, rows: Rows) -> list[Arrays]:
+        kept = self._fitted.index.stored(rows)
+        return [{name: cells[[n]] for name, cells in kept.items()} for n in range(len(rows))]
+
+    def nearest(
+        self, vectors: Sequence[Arrays], count: int, among: Selection | None = None
+    ) -> list[Ranking]:
+        return self._fitted.index.nearest(vectors, count, among or self.live)
+
+    def set_apart(self, vectors: Sequence[Arrays]) -> Sequence[Arrays]:
+        """Without the traits that the archive's pages have in common, such as their language."""
+        if isinstance(self._form, Sketched):
+            # Sketches are whitened already.
+            return vectors
+        rest = set_apart(stacked(vectors)["vector"].astype(np.float32), self._sample)
+        return [self._form.keep(quantise(vector)[None]) for vector in rest]
+
+    def company(self, rows: Rows, guests: Sequence[Guest] = ()) -> Company:
+        """The guests come first, and then the rows."""
+        kept = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
+        first, rest = (
+            {name: cells[part] for name, cells in kept.items()} for part in (slice(1), slice(1, None))
+        )
+        cosines = cosines_of(self._form.all_products(first, rest))
+        if isinstance(self._form, Sketched):
+            cosines = (cosines / _TERNARY).clip(-1, 1)
+        np.fill_diagonal(cosines, 1)
+
+        @cache
+        def roots() -> Floats:
+            return np.vstack([*(g.roots for g in guests), self._pdfs.index.stored(rows)["roots"]])
+
+        theirs = self._fitted.layouts.stored(rows)["layout"]
+        layouts = np.vstack([*(guest.layout for guest in guests), theirs])
+        ink = np.array([*(guest.ink for guest in guests), *self.directory.amounts(rows)])
+        return Company(cosines, ink, _first_scans(cosines, layouts), lambda at: roots()[at])
+
+    @cached_property
+    def _sample(self) -> Floats:
+        rows = self.shuffled[:_COMMON_TRAITS]
+        return self._fitted.index.stored(rows)["vector"].astype(np.float32)
+
+    def _described(
+        self, page: PageRecord, contours: Contours, layout: Integers, own: tuple[int, ...]
+    ) -> Guest:
+        model, ink = self.searchers[0].model, len(contours.points)
+        assert model
+        vector = self._form.keep(model.load().encode(contours)[None])
+        page = replace(page, too_little_ink=ink < ENOUGH_INK)
+        return Guest((page,), vector, weighted_roots(measure(contours)), layout, ink, own, contours)
+
+
+def _first_scans(cosines: Floats, layouts: Integers) -> Rows:
+    """Two copies of one text can have one layout by chance, so the hand must agree too."""
+    same = cosines > SAME_PAGE
+    close = np.flatnonzero(same.sum(1) > 1)
+    theirs = layouts[close]
+    some, others = np.nonzero(
+        same[np.ix_(close, close)] & (layout_cosines(theirs, theirs) > SAME_LAYOUT)
+    )
+    return components(len(cosines), close[some], close[others])

@@ -1,0 +1,149 @@
+"""Which known writer a page is by, and how strong any one match is."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..index.directory import Entry
+from ..index.selection import Rows
+from ..ingest.errors import Conflict
+from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.sheets import plain_spelling
+from .company import Company
+from .gallery import WRITER, Gallery, Guest
+from .hits import HitList, Strength
+from .likeness import PAGES_A_HAND, Scores, first_few
+from .listing import record_of
+from .search import one_thread
+from .sorting import TWO_PAGES, joined, prolific_hands
+from .verdicts import Candidate, Identification
+
+NAMED = 4.5
+"""The score from which a writer is named."""
+
+_STRENGTHS: list[tuple[float, Strength]] = [(7.5, "strong"), (NAMED, "moderate"), (2.5, "weak")]
+_NEAREST, _KNOWN, _HITS_JUDGED = 160, 128, 200
+# Each further page of a writer adds evidence, but less than an independent one would.
+_POOLING = 0.8
+# The usual score of the next few writers. Where it is higher, strangers score higher too.
+_RUNNERS_UP, _USUAL_RUNNER_UP = slice(1, 6), 2.0
+_MARGIN = 0.5
+
+
+def strength_of(likeness: float) -> Strength:
+    return next((name for least, name in _STRENGTHS if likeness >= least), "none")
+
+
+def require_writers(gallery: Gallery) -> None:
+    if not gallery.labelled.count:
+        raise Conflict("the archive has no known writers yet. Name some with `samehand label`.")
+
+
+def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identification:
+    require_writers(gallery)
+    with one_thread():
+        guest, scans = gallery.pooled(guests), gallery.scans_of(guests)
+        known = gallery.labelled.without(scans)
+        ((theirs, _),) = gallery.nearest(gallery.set_apart([guest.vector]), _KNOWN, known)
+        entries = gallery.entries(theirs.tolist())
+        writers = {row: entry["metadata"].get(WRITER, "") for row, entry in entries.items()}
+        writers = {row: plain_spelling(name) for row, name in writers.items() if name}
+        company, rows = _around(gallery, guest, np.array(list(writers), np.int64), scans)
+        found = _candidates(company, rows, writers, entries)
+    best, second = (*(candidate.score for candidate in found), -np.inf, -np.inf)[:2]
+    answer = Identification(None, found[:top], "none of these", "nearest", guest.pages, gallery.model)
+    if gallery.labelled.within(scans).count:
+        answer = replace(answer, warnings=(OWN_LABEL,))
+    if guest.ink < ENOUGH_INK:
+        return replace(answer, outcome="too little ink")
+    if best < NAMED:
+        return answer
+    if best - second < _MARGIN:
+        return replace(answer, outcome="tie")
+    return replace(answer, writer=found[0].writer, outcome="named")
+
+
+OWN_LABEL = "this page is labelled already. It is no evidence for itself, so it was left out."
+
+
+def with_strengths(gallery: Gallery, guests: Sequence[Guest], hits: HitList) -> HitList:
+    judged = [hit.id for hit in hits[:_HITS_JUDGED] if not (hit.is_query or hit.same_page)]
+    row_of = {entry["id"]: row for row, entry in filter(None, map(gallery.directory.find, judged))}
+    with one_thread():
+        wanted, scans = np.array(list(row_of.values()), np.int64), gallery.scans_of(guests)
+        company, rows = _around(gallery, gallery.pooled(guests), gallery.present(wanted), scans)
+        scores = _Judged.of(company, np.arange(len(company))).likeness
+    of_row = dict(zip(rows.tolist(), map(strength_of, scores.tolist()), strict=True))
+    marked = (replace(hit, strength=of_row.get(row_of.get(hit.id, -2))) for hit in hits)
+    return replace(hits, hits=tuple(marked))
+
+
+def _around(gallery: Gallery, guest: Guest, wanted: Rows, scans: Rows) -> tuple[Company, Rows]:
+    """The guest, whose row is given as -1, and then the wanted pages and its lookalikes."""
+    ((nearest, _),) = gallery.nearest([guest.vector], _NEAREST, gallery.live.without(scans))
+    rows = np.union1d(np.setdiff1d(wanted, scans), nearest)
+    return gallery.company(rows, [guest]), np.concatenate([[-1], rows])
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """Each page of a company, against the first."""
+
+    likeness: Scores
+    shown: Rows
+    """Those that it was measured for. The rest have the least that their hand has."""
+
+    @classmethod
+    def of(cls, company: Company, writers: Rows) -> "_Judged":
+        """Pages with the same number are by one writer. The first page's is its own."""
+        prolific = prolific_hands(company)
+        others = company.originals()[1:]
+        others = others[np.argsort(-company.cosines[0, others], kind="stable")]
+        # A labelled page stays with its writer, even in a branch that holds others' pages too.
+        alone = np.bincount(writers)[writers] == 1
+        hands = np.where(alone & (writers < len(company)), prolific, writers)
+        hands = joined(hands, company.first_scans)
+        shown = others[first_few(hands[others], PAGES_A_HAND - 1)]
+        scores = company.likeness(np.concatenate([[0], shown]))[0, 1:]
+        # Among a prolific hand's pages, the model sees little. Their PDFs have spoken for them.
+        ours = prolific[shown] == prolific[0]
+        scores[ours] = np.maximum(scores[ours], TWO_PAGES + company.cosines[0, shown[ours]])
+        least = np.full(len(company), np.inf)
+        np.minimum.at(least, hands[shown], scores)
+        likeness = least[hands]
+        likeness[shown] = scores
+        return cls(likeness[company.first_scans], shown)
+
+
+def _candidates(
+    company: Company, rows: Rows, writers: dict[int, str], entries: dict[int, Entry]
+) -> tuple[Candidate, ...]:
+    codes = {name: n for n, name in enumerate(dict.fromkeys(writers.values()), len(rows))}
+    numbers = [codes[writers[row]] if row in writers else n for n, row in enumerate(rows.tolist())]
+    judged = _Judged.of(company, np.array(numbers))
+    # A label on any scan of a page counts, but the page counts once.
+    pages: dict[str, dict[int, int]] = defaultdict(dict)
+    for place in np.lexsort((-company.cosines[0], -judged.likeness)).tolist():
+        if rows[place] in writers and company.first_scans[place]:
+            pages[writers[rows[place]]].setdefault(company.first_scans[place], place)
+    scored = [
+        (_pooled(judged.likeness[places]), places)
+        for places in ([*own.values()][: PAGES_A_HAND - 1] for own in pages.values())
+    ]
+    scored.sort(key=lambda pair: -pair[0])
+    runners_up = [score for score, _ in scored[_RUNNERS_UP]]
+    crowding = max(np.median([*runners_up, 0.0][: max(len(runners_up), 1)]) - _USUAL_RUNNER_UP, 0)
+    crowding *= len(runners_up) > 2
+    found = []
+    for score, places in scored:
+        entry, score = entries[rows[places[0]]], float(score - crowding)
+        name = entry["metadata"][WRITER]
+        found.append(Candidate(name, score, strength_of(score), len(places), record_of(entry)))
+    return tuple(found)
+
+
+def _pooled(best_first: Scores) -> float:
+    """Pages in another language or pen must not count against a writer."""
+    return float(np.max(best_first.cumsum() / np.arange(1, len(best_first) + 1) ** _POOLING))

@@ -1,0 +1,59 @@
+"""Likeness: by how many standard deviations two pages are more alike than strangers are.
+
+A cosine means little alone, since it rises with a shared script, text or pen, and with the amount
+of ink. So each pair is judged among other pages, and one threshold serves every archive.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ingest.arrays import Floats, Integers
+from .rerank import cosines_of
+
+Scores = NDArray[np.float64]
+
+PAGES_A_HAND = 4
+"""The most that one hand may have among the pages. More would be taken for its lookalikes."""
+
+_RIDGE = 1.0
+_LOOKALIKES = 12
+# A mean of few lookalikes is drawn towards 0, as if by so many more.
+_PRIOR_LOOKALIKES = 5
+# Few pages cannot show how strangers scatter, so the usual scatter counts for this many.
+_USUAL_SCATTER, _PRIOR_PAGES = 0.021, 100
+# More ink brings out the likeness of strangers too.
+_INK_RANGE, _USUAL_INK, _INK_POWER = (15_000, 100_000), 22_000, 0.3
+
+
+def likeness(cosines: Floats, ink: Integers) -> Scores:
+    """For all pairs. That of a page with itself is 0."""
+    count = len(cosines)
+    # Partial correlations: what two pages share that the others do not explain.
+    inverse = np.linalg.inv(cosines + np.float32(_RIDGE) * np.eye(count, dtype=np.float32))
+    shared = -(1 + _RIDGE) * cosines_of(inverse)
+    np.fill_diagonal(shared, 0)
+    usual = _with_lookalikes(shared)
+    shared -= (usual + usual.T) / 2
+    np.fill_diagonal(shared, 0)
+    variances = np.square(1.4826 * np.median(np.abs(shared), 1)) * (count - 1)
+    variances = (variances + _PRIOR_PAGES * _USUAL_SCATTER**2) / (count - 1 + _PRIOR_PAGES)
+    allowance = (np.clip(ink, *_INK_RANGE) / _USUAL_INK) ** (_INK_POWER / 2)
+    scatter = np.sqrt((variances + variances[:, None]) / 2) * np.outer(allowance, allowance)
+    scores: Scores = shared / scatter
+    return scores
+
+
+def _with_lookalikes(shared: Floats) -> Floats:
+    """At (a, b), what b shares on average with the pages that are next nearest to a."""
+    order = np.argsort(np.diag(np.full(len(shared), -9, np.float32)) - shared)
+    chosen = np.zeros_like(shared)
+    np.put_along_axis(chosen, order[:, PAGES_A_HAND : PAGES_A_HAND + _LOOKALIKES], 1, 1)
+    means: Floats = chosen @ shared / (chosen.sum(1, keepdims=True) - chosen + _PRIOR_LOOKALIKES)
+    return means
+
+
+def first_few(hands: Integers, most: int = PAGES_A_HAND) -> NDArray[np.int64]:
+    """The places of each hand's first pages, in order."""
+    order = np.argsort(hands, kind="stable")
+    within = np.arange(len(order)) - hands[order].searchsorted(hands[order])
+    return np.sort(order[within < most])

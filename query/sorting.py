@@ -1,0 +1,128 @@
+"""Sorting one company of pages into hands.
+
+Most hands show as a few pages that stand out from their lookalikes. A hand with many pages cannot:
+they are each other's lookalikes, and the model, which is fitted to them, sees little that they
+share. It shows as a well-separated branch of the pages' tree, within which the PDFs agree.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..index.selection import Rows
+from .company import Company
+from .likeness import PAGES_A_HAND, Scores, first_few
+
+TWO_PAGES = 5.75
+"""The likeness at which two lone pages are taken for one hand."""
+
+_MORE_PAGES = 2.9
+# In a tiny archive, a hand's own pages hide its likeness.
+_ALLOWANCE_FOR_SHARE = 2.0
+
+_PROLIFIC_PAGES = 10
+_SEPARATION = 0.035
+ONE_HAND_PDFS = 0.064
+_PAGES_TO_PROBE = 16
+
+
+def hands_in(company: Company, known: Rows | None = None, caution: float = 0.0) -> Rows:
+    """A number for each page's hand. Pages with the same `known` number stay together."""
+    hands = prolific_hands(company)
+    if known is not None:
+        hands = joined(hands, known)
+    originals = company.originals()
+    # Once the larger hands are thinned out, more of the rest stand out.
+    for _ in range(2):
+        shown = originals[first_few(hands[originals])]
+        merged = _merged(company.likeness(shown), hands[shown], caution)
+        renumbered = np.arange(len(company))
+        renumbered[hands[shown]] = merged
+        hands = renumbered[hands]
+        if np.bincount(merged).max() <= PAGES_A_HAND:
+            break
+    return hands
+
+
+def prolific_hands(company: Company) -> Rows:
+    """Each other page has a number of its own, which only its other scans share."""
+    hands, originals = np.arange(len(company)), company.originals()
+    for places in _branches(company, originals):
+        hands[places] = places[0]
+    return hands[company.first_scans]
+
+
+def _branches(company: Company, pages: Rows) -> Iterator[Rows]:
+    """The largest that are each in one hand."""
+    if len(pages) < _PROLIFIC_PAGES:
+        return
+    from scipy.cluster.hierarchy import linkage, to_tree
+
+    distances = 1 - company.cosines[np.ix_(pages, pages)][np.triu_indices(len(pages), 1)]
+    waiting = [(to_tree(linkage(distances.clip(0), "average")), np.inf)]
+    while waiting:
+        branch, above = waiting.pop()
+        if branch.count < _PROLIFIC_PAGES:
+            continue
+        if above - branch.dist >= _SEPARATION:
+            left, right = (pages[side.pre_order()] for side in (branch.left, branch.right))
+            if _agree(company, left, right):
+                yield np.concatenate([left, right])
+                continue
+        waiting += [(branch.left, branch.dist), (branch.right, branch.dist)]
+
+
+def _agree(company: Company, left: Rows, right: Rows) -> bool:
+    both = spread(np.concatenate([left, right]), 2 * _PAGES_TO_PROBE)
+    within = company.pdf_distances(both, both)[np.triu_indices(len(both), 1)]
+    if np.median(within) > ONE_HAND_PDFS:
+        return False
+    # One odd page, which is all that a side may be, is allowed to lie further off.
+    across = company.pdf_distances(spread(left, _PAGES_TO_PROBE), spread(right, _PAGES_TO_PROBE))
+    return bool(np.median(across) <= ONE_HAND_PDFS * (1 + 0.5 / min(across.shape)))
+
+
+def spread(places: Rows, most: int) -> Rows:
+    count = min(most, len(places))
+    return places[np.arange(count) * len(places) // max(count, 1)]
+
+
+def _merged(likeness: Scores, hands: Rows, caution: float) -> Rows:
+    """Average linkage. Two hands merge when each is the other's best, and good enough."""
+    names, hands = np.unique(hands, return_inverse=True)
+    while len(names) > 1:
+        sizes, every = np.bincount(hands), np.arange(len(names))
+        order, starts = np.argsort(hands, kind="stable"), sizes.cumsum() - sizes
+        sums = np.add.reduceat(np.add.reduceat(likeness[order], starts)[:, order], starts, 1)
+        pairs, share = np.outer(sizes, sizes), ((sizes + sizes[:, None]) / len(hands)).clip(0, 0.5)
+        needed = np.where(pairs > 1, _MORE_PAGES, TWO_PAGES) - _ALLOWANCE_FOR_SHARE * share
+        margins = sums / pairs - needed - caution
+        np.fill_diagonal(margins, -np.inf)
+        best = margins.argmax(1)
+        joins = (best[best] == every) & (best < every) & (margins[every, best] > 0)
+        if not joins.any():
+            break
+        kept, renumbered = np.unique(np.where(joins, best, every), return_inverse=True)
+        names, hands = names[kept], renumbered[hands]
+    found: Rows = names[hands]
+    return found
+
+
+def joined(first: Rows, second: Rows) -> Rows:
+    """Pages that share a number in either share one in the result."""
+    every, leaders = np.arange(len(first)), []
+    for numbers in (first, second):
+        _, firsts, which = np.unique(numbers, return_index=True, return_inverse=True)
+        leaders.append(firsts[which])
+    return components(len(first), np.tile(every, 2), np.concatenate(leaders))
+
+
+def components(count: int, some: Rows, others: Rows) -> Rows:
+    """For each of so many things, the least that a chain of these links leads to."""
+    least = np.arange(count)
+    while (least[some] != least[others]).any():
+        ends = least[some], least[others]
+        np.minimum.at(least, np.maximum(*ends), np.minimum(*ends))
+        while (least[least] != least).any():
+            least = least[least]
+    return least
