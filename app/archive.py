@@ -1,12 +1,13 @@
 """The Python API. Each method imports what it needs, so that no command waits for all of it."""
 
-import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .arguments import PathLike, Paths, Region, flatten, texts, unwatched
+from .hands import Hands
 from .index.findings import Checked
 from .ingest.outcomes import ENOUGH_INK
 from .query.hits import HitList, ListedPage, Metric
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
     from .index.catalogue import Catalogue
     from .query.search import Searcher
     from .query.searchers import Searchers
-
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 
 
 def open(location: PathLike) -> "Archive":
@@ -37,11 +35,7 @@ def inspect(image: PathLike, out: PathLike, *, page: int = 1) -> None:
     save_inspection(picture, Path(out))
 
 
-def _unwatched(done: int, expected: int) -> None:
-    pass
-
-
-class Archive:
+class Archive(Hands):
     """Other processes may use the archive at the same time, and each call sees their work.
 
     One object is for one thread.
@@ -65,7 +59,7 @@ class Archive:
         address: str | None = None,
         retry_failed: bool = False,
         refit: bool = True,
-        progress: Callable[[int, int], None] = _unwatched,
+        progress: Callable[[int, int], None] = unwatched,
     ) -> Ingested:
         """Add the scans in files, folders, `s3://` prefixes and IIIF manifests or collections.
 
@@ -75,7 +69,7 @@ class Archive:
         from .intake import Intake
 
         options = metadata, document, workers, address, retry_failed, refit
-        return Intake(self._store, _flatten(sources), *options).once(progress)
+        return Intake(self._store, flatten(sources), *options).once(progress)
 
     def watch(
         self,
@@ -86,7 +80,7 @@ class Archive:
         address: str | None = None,
         retry_failed: bool = False,
         refit: bool = True,
-        progress: Callable[[int, int], None] = _unwatched,
+        progress: Callable[[int, int], None] = unwatched,
         stop: threading.Event | None = None,
     ) -> Generator[Ingested, None, None]:
         """Ingest what is there and then what arrives, with a report for each lot.
@@ -96,7 +90,7 @@ class Archive:
         from .intake import Intake
 
         options = metadata, document, workers, address, retry_failed, refit
-        intake = Intake(self._store, _flatten(sources), *options)
+        intake = Intake(self._store, flatten(sources), *options)
         return intake.watch(progress, stop or threading.Event())
 
     def search(
@@ -104,30 +98,32 @@ class Archive:
         *images: Paths,
         ids: str | Iterable[str] = (),
         page: int | None = None,
-        region: tuple[int, int, int, int] | str | None = None,
+        region: Region | None = None,
         where: str | Iterable[str] = (),
         other_documents: bool = False,
         group: str | None = None,
         top: int = 10,
         metric: Metric = "fitted",
         rerank: bool = True,
+        strength: bool = False,
     ) -> HitList:
         """The pages nearest in hand to the images and to the stored pages with these `ids`.
 
         All those are pooled: each image's pages, or just its `page`. A `region` of a single page is
         (left, top, width, height) in the scan's pixels. `where` has conditions such as
-        "date>=1914", and `group` names a column whose values get one hit each.
+        "date>=1914", and `group` names a column whose values get one hit each. With `strength`,
+        each hit says how strong its match is.
         """
         from .query.question import Question
         from .query.specimens import specimens
 
-        files = _flatten(images)
+        files = flatten(images)
         question = Question.of(
             len(files),
-            _texts(ids),
+            texts(ids),
             page,
             region,
-            _texts(where),
+            texts(where),
             other_documents,
             group,
             top,
@@ -137,7 +133,12 @@ class Archive:
         def answer() -> HitList:
             searcher = self._searcher(metric)
             found = specimens(files, page, question.box, searcher.model) if files else ()
-            return searcher.search(found, question)
+            if not strength:
+                return searcher.search(found, question)
+            from .query.identifying import with_strengths
+
+            hits = searcher.search(found := list(found), question)
+            return with_strengths(self._examiner().gallery, hits, found, question)
 
         return self._store.consistently(answer)
 
@@ -181,7 +182,7 @@ class Archive:
         from .index.removal import put_back, remove
 
         catalogue = self._catalogue()
-        rows = pages_named(catalogue.rows, _flatten(names), page)
+        rows = pages_named(catalogue.rows, flatten(names), page)
         return (put_back if undo else remove)(catalogue, rows)
 
     def refit(self, *, workers: int | None = None, address: str | None = None) -> None:
@@ -230,13 +231,3 @@ class Archive:
         from .index.indexes import keep_cache_up
 
         keep_cache_up(self._store, anew)
-
-
-def _flatten(paths: Iterable[Paths]) -> list[PathLike]:
-    return [
-        path for some in paths for path in ([some] if isinstance(some, str | os.PathLike) else some)
-    ]
-
-
-def _texts(some: str | Iterable[str]) -> list[str]:
-    return [some] if isinstance(some, str) else list(some)

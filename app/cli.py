@@ -10,10 +10,13 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import commands
+from . import commands, hand_commands
 from .ingest.errors import SamehandError, explained
 from .printing import complain
 from .query.hits import METRICS
+from .query.verdicts import METHODS
+
+_REPEATED: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -83,15 +86,12 @@ def _parser() -> argparse.ArgumentParser:
     _add_no_refit(ingest)
 
     search = command(commands.search)
-    search.add_argument("images", metavar="IMAGE", nargs="*", help="several are pooled as one hand")
-    repeated: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
-    search.add_argument("--id", dest="ids", metavar="ID", help="a stored page", **repeated)
-    search.add_argument("--page", type=_count, metavar="N", help="use only this page of the file")
-    search.add_argument("--region", metavar="X,Y,W,H", help="in the scan's pixels")
-    search.add_argument("--where", metavar="CONDITION", help="such as 'date>=1914'", **repeated)
+    _add_query(search)
+    search.add_argument("--where", metavar="CONDITION", help="such as 'date>=1914'", **_REPEATED)
     search.add_argument("--other-documents", action="store_true", help="not the query's own")
     search.add_argument("--group", metavar="COLUMN", help="one hit for each document or writer")
     _add_ranking(search)
+    search.add_argument("--strength", action="store_true", help="say how strong each match is")
     _add_json(form := search.add_mutually_exclusive_group())
     form.add_argument("--csv", dest="as_csv", action="store_true", help="print CSV")
 
@@ -99,11 +99,13 @@ def _parser() -> argparse.ArgumentParser:
     neighbours.add_argument("--out", metavar="FILE.csv", help="default: standard output")
     _add_ranking(neighbours)
 
+    _add_hand_commands(command)
+
     serve = command(commands.serve)
     serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs a token")
     serve.add_argument("--port", type=_port, default=8000, help="default: 8000. 0 takes a free one")
     serve.add_argument(
-        "--watch", dest="watched", metavar="SOURCE", help="ingest it too", **repeated
+        "--watch", dest="watched", metavar="SOURCE", help="ingest it too", **_REPEATED
     )
     _add_no_refit(serve)
     _add_address(serve)
@@ -153,6 +155,50 @@ def _parser() -> argparse.ArgumentParser:
 
     command(commands.demo, archive=False)
     return parser
+
+
+def _add_hand_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    label = command(hand_commands.label)
+    label.add_argument(
+        "names", metavar="LABELS.csv|PAGE", nargs="+", help="a page is an id, a file or a folder"
+    )
+    either = label.add_mutually_exclusive_group()
+    either.add_argument("--writer", metavar="NAME", help="of the pages that are named")
+    either.add_argument("--clear", action="store_true", help="unlabel the pages that are named")
+    label.add_argument("--page", type=_count, metavar="N", help="only this page of the file")
+
+    _add_json(command(hand_commands.writers))
+
+    _add_query(identify := command(hand_commands.identify))
+    identify.add_argument("--method", choices=METHODS, default="nearest", help="default: nearest")
+    identify.add_argument("--top", type=_count, default=3, metavar="K", help="candidates (3)")
+    identify.add_argument("--figures", metavar="FILE.png", help="draw curvature-svm's votes")
+    _add_json(identify)
+
+    compare = command(hand_commands.compare, archive=False)
+    for side in "ab":
+        compare.add_argument(side, metavar=side.upper(), help="a scan, or a stored page's id")
+        compare.add_argument(f"--page-{side}", type=_count, metavar="N", help="of that file")
+    compare.add_argument("--archive", help="the reference population, for a likelihood ratio")
+    compare.add_argument("--where", metavar="CONDITION", help="narrow the population", **_REPEATED)
+    _add_json(compare)
+
+    group = command(hand_commands.group)
+    group.add_argument("--out", metavar="FILE.csv", help="default: standard output")
+    _add_workers(group)
+    _add_json(group)
+
+    changes = command(hand_commands.changes)
+    changes.add_argument("document", metavar="DOCUMENT", help="its name, or a file or a folder")
+    changes.add_argument("--plot", metavar="FILE.png", help="draw the plot as a picture too")
+    _add_json(changes)
+
+
+def _add_query(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("images", metavar="IMAGE", nargs="*", help="several are pooled as one hand")
+    parser.add_argument("--id", dest="ids", metavar="ID", help="a stored page", **_REPEATED)
+    parser.add_argument("--page", type=_count, metavar="N", help="use only this page of the file")
+    parser.add_argument("--region", metavar="X,Y,W,H", help="in the scan's pixels")
 
 
 def _add_workers(parser: argparse.ArgumentParser) -> None:

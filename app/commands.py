@@ -13,6 +13,7 @@ from . import evaluation, hit_table, printing
 from .archive import Archive
 from .archive import inspect as write_inspection
 from .ingest.errors import SamehandError
+from .printing import ProgressBar
 from .reports import Ingested
 
 _DEMO_HANDS, _DEMO_PAGES = 8, 3
@@ -23,7 +24,7 @@ def ingest(archive: str, sources: list[str], watch: bool = False, **options: Any
     if watch:
         _watch(Archive(archive), sources, options)
         return 0
-    with _ProgressBar() as progress:
+    with ProgressBar() as progress:
         report = Archive(archive).ingest(sources, progress=progress, **options)
     printing.ingested(report)
     if report.skipped or report.failed > printing.MESSAGES_SHOWN:
@@ -35,7 +36,7 @@ def _watch(archive: Archive, sources: list[str], options: dict[str, Any]) -> Non
     # Being stopped is how a watch ends.
     with (
         suppress(KeyboardInterrupt),
-        _ProgressBar() as progress,
+        ProgressBar() as progress,
         closing(archive.watch(sources, progress=progress, **options)) as reports,
     ):
         for lot, report in enumerate(reports):
@@ -141,7 +142,7 @@ def evaluate(labels: str, as_json: bool, **options: Any) -> int:
     """Measure how well hands are found, on pages whose writers you know."""
     from .evaluation_text import show
 
-    with _ProgressBar() as progress:
+    with ProgressBar() as progress:
         result = evaluation.evaluate(labels, progress=progress, **options)
     print(json.dumps(asdict(result), indent=2) if as_json else show(result))
     return 1 if any(page.result == "failed" for page in result.unread) else 0
@@ -169,29 +170,3 @@ def demo() -> None:
             raise SamehandError("the demo's pages could not all be ingested.")
         print("\nSearching with a new page in hand 3.")
         print(*printing.hit_lines(Archive(archive).search(unknown, top=6), None, scans), sep="\n")
-
-
-class _ProgressBar:
-    """It appears once there is work, on a terminal alone."""
-
-    _bar: Any = None
-
-    def __call__(self, done: int, expected: int) -> None:
-        from tqdm import tqdm
-
-        if self._bar is None:
-            options = {"unit": " pages", "disable": None, "leave": False, "smoothing": 0.05}
-            self._bar = tqdm(desc="Ingesting", total=expected, **options)
-        self._bar.total = expected
-        self._bar.update(done - self._bar.n)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._bar = None
-
-    def __enter__(self) -> "_ProgressBar":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -1,19 +1,21 @@
-"""Hit lists as CSV."""
+"""Hit lists and groups as CSV."""
 
 import csv
 import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from .ingest.errors import SamehandError
 from .query.hits import HitList
+from .query.verdicts import Grouping
 
 _NEIGHBOURS = "query,rank,match,distance,query_id,match_id,query_page,match_page"
+_GROUPS = "source,group,id,page"
 _FIELDS = "rank,distance,source,page,id,document,is_query,same_page,too_little_ink"
 # Where a spreadsheet splits at semicolons or tabs, a cell may begin after one of those too.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-+=@])")
@@ -22,7 +24,7 @@ _NUMBER = re.compile(r"[-+]?[\d.]+")
 
 def hits_as_csv(hits: HitList) -> str:
     names = sorted({name for hit in hits for name in hit.metadata})
-    fields = _FIELDS.split(",")
+    fields = _FIELDS.split(",") + ["strength"] * any(hit.strength for hit in hits)
     header = [*fields, *(f"metadata.{name}" for name in names)]
     rows = (
         [*(getattr(hit, name) for name in fields), *(hit.metadata.get(name, "") for name in names)]
@@ -33,7 +35,7 @@ def hits_as_csv(hits: HitList) -> str:
 
 
 def write_neighbours(hit_lists: Iterable[HitList], out: str | None) -> None:
-    with _table_file(out) as file:
+    with _table_file(out, _NEIGHBOURS, "neighbours") as file:
         _write(file, [_NEIGHBOURS.split(",")])
         for hits in hit_lists:
             (q,) = hits.query
@@ -41,6 +43,16 @@ def write_neighbours(hit_lists: Iterable[HitList], out: str | None) -> None:
                 [q.source, h.rank, h.source, h.distance, q.id, h.id, q.page, h.page] for h in hits
             )
             _write(file, rows)
+
+
+def write_groups(sort: Callable[[], Grouping], out: str | None) -> Grouping:
+    """The file is checked before the work begins. A page that is alone has a number of its own."""
+    with _table_file(out, _GROUPS, "groups") as file:
+        found = sort()
+        hands = enumerate([*(group.pages for group in found.groups), *zip(found.alone)], 1)
+        _write(file, [_GROUPS.split(",")])
+        _write(file, ([p.source, number, p.id, p.page] for number, pages in hands for p in pages))
+    return found
 
 
 def _write(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
@@ -54,8 +66,8 @@ def _inert(cell: object) -> object:
 
 
 @contextmanager
-def _table_file(out: str | None) -> Iterator[TextIO]:
-    """It appears whole or not at all, and replaces no file but an earlier table of neighbours."""
+def _table_file(out: str | None, header: str, kind: str) -> Iterator[TextIO]:
+    """It appears whole or not at all, and replaces no file but an earlier table of its kind."""
     if out is None or out == "-":
         yield sys.stdout
         return
@@ -65,10 +77,9 @@ def _table_file(out: str | None) -> Iterator[TextIO]:
             yield stream
         return
     with suppress(FileNotFoundError), path.open("rb") as earlier:
-        if (start := earlier.read(16)) and not start.startswith(b"query,rank,match"):
-            raise SamehandError(
-                f"{out} exists, and is no table of neighbours. Choose another name."
-            )
+        # A column that someone has added is their work.
+        if (first := earlier.readline(len(header) + 2)) and first.rstrip() != header.encode():
+            raise SamehandError(f"{out} exists, and is no table of {kind}. Choose another name.")
     if not path.parent.is_dir():
         raise SamehandError(f"{out}: its folder does not exist.")
     draft = path.with_name(f".{path.name}.{os.getpid()}")

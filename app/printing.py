@@ -1,9 +1,12 @@
 """Results as text for people."""
 
+import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from .index.findings import Checked
 from .query.hits import HitList, ListedPage
@@ -24,13 +27,26 @@ def complain(message: str) -> None:
     print(f"samehand: {printable(message)}", file=sys.stderr)
 
 
+def as_json(result: object, indent: int | None = None) -> str:
+    """`asdict` copies every value, which would take a tenth of a search's time."""
+    return json.dumps(result, default=_fields, indent=indent)
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def show(result: object, in_json: bool, lines: Iterable[str]) -> None:
+    print(as_json(result, 2) if in_json else "\n".join(lines))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def ingested(report: Ingested, prefix: str = "") -> None:
-    _warn([_describe(problem) for problem in report.failures], MESSAGES_SHOWN)
-    _warn([printable(message) for message in report.unattached], len(report.unattached))
+    warn([_describe(problem) for problem in report.failures], MESSAGES_SHOWN)
+    warn([printable(message) for message in report.unattached], len(report.unattached))
     parts = [f"Indexed {count(report.indexed, 'new page')}"]
     if report.already_indexed:
         parts.append(f"{report.already_indexed:,} already in the archive")
@@ -85,6 +101,7 @@ def hit_lines(hits: HitList, group: str | None, folder: Path | None = None) -> I
         shown = str(Path(hit.source).relative_to(folder or "")) if inside else hit.source
         notes = "  (the query itself)" * hit.is_query + "  (too little ink)" * hit.too_little_ink
         notes += "  (another scan of the query)" * hit.same_page
+        notes += f"  ({hit.strength} match)".replace("none", "no") * bool(hit.strength)
         if group and (value := hit.value(group.lower())) not in ("", hit.source):
             notes += f"  {group.lower()}={value}"
         yield printable(f"{hit.rank:4}  {hit.distance:8.4f}  {hit.page:4}  {shown}{notes}")
@@ -105,7 +122,7 @@ def status(counts: Status, problems: Sequence[Problem]) -> None:
         print(_describe(problem))
 
 
-def _warn(messages: Sequence[str], most: int) -> None:
+def warn(messages: Sequence[str], most: int) -> None:
     for message in messages[:most]:
         print(message, file=sys.stderr)
     if len(messages) > most:
@@ -114,3 +131,31 @@ def _warn(messages: Sequence[str], most: int) -> None:
 
 def _describe(problem: Problem) -> str:
     return printable(f"{problem.result}: {problem.source}, page {problem.page}: {problem.reason}")
+
+
+class ProgressBar:
+    """It appears once there is work, on a terminal alone."""
+
+    def __init__(self, work: str = "Ingesting", unit: str = " pages") -> None:
+        self._work, self._unit = work, unit
+        self._bar: Any = None
+
+    def __call__(self, done: int, expected: int) -> None:
+        from tqdm import tqdm
+
+        if self._bar is None:
+            options = {"unit": self._unit, "disable": None, "leave": False, "smoothing": 0.05}
+            self._bar = tqdm(desc=self._work, total=expected, **options)
+        self._bar.total = expected
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -51,14 +51,15 @@ class Status:
 
 
 def status_of(archive: "Place", counts: Mapping[str, int], model: str | None) -> Status:
-    from .index.cache import Cache
+    from .index.cache import SPREAD, Cache
     from .index.label import Label
     from .index.store import FORMAT
 
+    cache = Cache(archive)
     indexes = {
         metric: IndexStatus("sketched" if label.sketched else "exact", label.recall)
         for metric in METRICS
-        if (label := Label.read(Cache(archive), metric))
+        if (label := Label.read(cache, metric) or Label.read(cache.part(SPREAD), metric))
     }
     return Status(**counts, model=model, format=FORMAT, indexes=indexes)
 

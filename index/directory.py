@@ -18,6 +18,7 @@ from ..ingest.errors import DamagedArchive
 from .cache import Cache, unwritable
 from .selection import Rows, Selection
 from .store import Store
+from .trained import erase_outdated
 
 Entry = dict[str, Any]
 
@@ -109,6 +110,7 @@ class Directory:
                 raise DamagedArchive.at(database.file, "it was emptied")
             flags = np.ones(filed.rows, np.bool_)
             flags[_numbers(database, "SELECT group_concat(row) FROM gone")] = False
+            erase_outdated(cache, filed.token, flags)
             return cls(filed, Selection(flags), database)
 
     @property

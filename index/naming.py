@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.errors import SamehandError
-from ..ingest.sheets import Row, plain_spelling, read_sheet
+from ..ingest.sheets import Row, plain_spelling, read_sheet, spelt_alike
 from ..ingest.sources import as_text, is_remote, source_name
 from .catalogue import Sighting
 from .metadata import Cells
@@ -70,10 +71,11 @@ def _below(rows: pa.Table, resolved: pa.ChunkedArray, source: str) -> list[int]:
 class MetadataSheet:
     """A row names a file or a manifest. Without a page number, it is for all its pages."""
 
-    def __init__(self, file: str | os.PathLike[str]) -> None:
+    def __init__(self, file: str | os.PathLike[str], only: str | None = None) -> None:
+        """With `only`, the other columns are ignored, and so are the rows that lack that one."""
         self._rows: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
         self._unattached: dict[int, str] = {}
-        for row in read_sheet(file):
+        for row in _rows_with(file, only) if only else read_sheet(file):
             alike = self._rows[_resolved(source_name(row.path)), row.page]
             if alike and (name := _disputed(_cells(alike[0]), _cells(row))):
                 raise row.error(
@@ -121,6 +123,11 @@ class MetadataSheet:
         if seen["position"]:
             keys = [(seen["document"], None), (seen["document"], seen["position"]), *keys]
         return (row for key in keys for row in self._rows.get(key, ()))
+
+
+def _rows_with(file: str | os.PathLike[str], column: str) -> Iterator[Row]:
+    for row in spelt_alike(read_sheet(file, [column], gaps=True), column):
+        yield replace(row, cells={column: row.cells[column]})
 
 
 def _cells(row: Row) -> Cells:

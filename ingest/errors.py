@@ -17,7 +17,11 @@ class NotReady(SamehandError):
     """The same request will be answered a little later."""
 
 
-class NoSuchPage(SamehandError):
+class NotFound(SamehandError):
+    """What was named is not in the archive."""
+
+
+class NoSuchPage(NotFound):
     """Its argument is the id."""
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -60,10 +60,13 @@ class Row:
         return self.page or 1
 
 
-def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> Iterator[Row]:
+def read_sheet(
+    file: str | os.PathLike[str], required: Sequence[str] = (), gaps: bool = False
+) -> Iterator[Row]:
     """The rows under a header that has `path` and the `required` columns, named in lower case.
 
-    A row must have a value in each of those. The column `page` is optional.
+    A row must have a value in each of those. With `gaps`, one that lacks any but its path is
+    passed over. The column `page` is optional.
     """
     sheet, required = os.fspath(file), ["path", *required]
     text = io.StringIO(_text(sheet), newline="")
@@ -75,7 +78,7 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
         if columns > 1:
             raise _error(sheet, above, f"two columns are named {key!r}. Rename or remove one.")
     names = [
-        key if key in (*required, "page") else _as_seen(name)
+        key if key in (*required, "page") else as_seen(name)
         for key, name in zip(keys, header, strict=False)
     ]
     folder = _Folder(Path(sheet).absolute().parent)
@@ -94,7 +97,9 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
             )
         cells = dict.fromkeys(names, "") | dict(zip(names, values, strict=False))
         cells.pop("", None)
-        cells |= {name: _as_seen(cells[name]) for name in required[1:]}
+        cells |= {name: as_seen(cells[name]) for name in required[1:]}
+        if gaps and not all(cells[name] for name in required[1:]):
+            continue
         if empty := next((name for name in required if not cells[name]), None):
             first = next(filter(None, values))
             raise _error(
@@ -117,6 +122,20 @@ def read_sheet(file: str | os.PathLike[str], required: Sequence[str] = ()) -> It
             page,
             cells,
         )
+
+
+def spelt_alike(rows: Iterable[Row], column: str) -> Iterator[Row]:
+    """Names that differ only in letter case may be one name or two."""
+    spellings: dict[str, Row] = {}
+    for row in rows:
+        first = spellings.setdefault(plain_spelling(name := row.cells[column]), row)
+        if first.cells[column] != name:
+            raise row.error(
+                f"the {column} {name!r} differs from {first.cells[column]!r} on line "
+                f"{first.line} only in letter case. Spell one {column} one way, and give "
+                f"two {column}s distinct names."
+            )
+        yield row
 
 
 def _text(sheet: str) -> str:
@@ -240,10 +259,10 @@ class _Folder:
 
 def plain_spelling(name: str) -> str:
     """What is left of a name without its letter case, spacing and invisible marks."""
-    return _as_seen(name).casefold()
+    return as_seen(name).casefold()
 
 
-def _as_seen(name: str) -> str:
+def as_seen(name: str) -> str:
     """Names that look the same come out the same."""
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).split())
 

@@ -39,7 +39,7 @@ class Pairs:
         return weights
 
     def with_ink(self, amounts: tuple[int, int]) -> "Pairs":
-        """As if their pages had no more ink than these: some of each likeness gives way to chance."""
+        """As if their pages had no more ink than these: some likeness gives way to chance."""
         theirs, ours = (np.sort(ink).clip(1, _AMPLE_INK) for ink in (self.ink, amounts))
         kept = ((ours / theirs).clip(0, 1) ** _INK_POWER).prod(1)
         chance = np.random.default_rng(0).normal(size=len(kept))
@@ -94,7 +94,9 @@ def _logistic(scores: Scores, ones: Scores, twos: Scores) -> tuple[float, float]
     for _ in range(_NEWTON_STEPS):
         chances = (1 + np.tanh(terms @ line / 2)) / 2
         curvature = terms.T * ((same + other) * chances * (1 - chances)) @ terms
-        step = np.linalg.solve(curvature + 1e-9 * np.eye(2), terms.T @ (same - (same + other) * chances))
+        step = np.linalg.solve(
+            curvature + 1e-9 * np.eye(2), terms.T @ (same - (same + other) * chances)
+        )
         line += step / max(np.abs(step).max(), 1)
     return float(line[0]), float(line[1])
 

@@ -31,6 +31,7 @@ _PDF_FLOOR = 0.03
 def changes_in(gallery: Gallery, document: str, pages: Sequence[tuple[int, Entry]]) -> Changes:
     """`pages` are in the document's order, with their rows."""
     rows = np.array([row for row, entry in pages if entry["ink"] >= ENOUGH_INK], np.int64)
+    rows = gallery.present(rows)
     with one_thread():
         band, hands = _evidence(gallery, rows)
     gaps = _gaps(band)
@@ -46,7 +47,7 @@ def changes_in(gallery: Gallery, document: str, pages: Sequence[tuple[int, Entry
 
 
 def _evidence(gallery: Gallery, rows: Rows) -> tuple[Scores, Rows]:
-    """At (page, n), that for the page n + 1 further on. Then each page's hand, as if in no order."""
+    """At (page, n), that for the page n + 1 further on. Then the hands, regardless of order."""
     band, hands = np.zeros((len(rows), 2 * _REACH - 1)), np.arange(len(rows))
     for start in range(0, len(rows) - 1, _WINDOW):
         own = rows[start : start + _WINDOW + band.shape[1]]
@@ -80,7 +81,9 @@ def _band(company: Company, hands: Rows, count: int, width: int) -> Scores:
         distances = company.pdf_distances(np.array([page]), later)[0].clip(0)
         agreement = np.log((ONE_HAND_PDFS + _PDF_FLOOR) / (distances + _PDF_FLOOR))
         found = evidence[page, later] + _PDF_WEIGHT * agreement
-        band[page, : len(later)] = np.where(hands[later] == hands[page], found.clip(TWO_PAGES), found)
+        band[page, : len(later)] = np.where(
+            hands[later] == hands[page], found.clip(TWO_PAGES), found
+        )
     return band
 
 
@@ -109,7 +112,9 @@ def _numbered(runs: Rows, hands: Rows) -> list[int]:
     """Runs whose pages are mostly in one hand share a number, unless a change lies between them."""
     earlier: dict[int, int] = {}
     links = []
-    for run, own in enumerate(np.split(hands, np.flatnonzero(np.diff(runs)) + 1) if len(runs) else []):
+    for run, own in enumerate(
+        np.split(hands, np.flatnonzero(np.diff(runs)) + 1) if len(runs) else []
+    ):
         names, counts = np.unique(own, return_counts=True)
         links.append(earlier.setdefault(int(names[counts.argmax()]), run))
         if run and links[-1] == links[-2]:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 import numpy as np
 
 from ..index.forms import weighted_roots
+from ..index.labelling import WRITER
 from ..index.selection import Rows
 from ..ingest.arrays import Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
@@ -13,7 +14,7 @@ from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.pdfs import CELLS
 from ..ingest.sheets import plain_spelling
 from .calibration import Calibration, verbal
-from .gallery import WRITER, Gallery, Guest
+from .gallery import Gallery, Guest
 from .hits import PageRecord
 from .identifying import strength_of
 from .reference import Reference, nearest_strangers
@@ -64,13 +65,15 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         same_page=pages[0].id == pages[1].id or bool(company.first_scans[1] == 0),
         version=_version(),
         model=gallery.model,
-        population=Population(str(gallery.archive), len(rows), *counts),
+        population=Population(str(gallery.archive), reference.where, len(rows), *counts),
     )
     if found.same_page:
         return replace(found, needed=_ONE_PAGE)
     found = replace(found, likeness=likeness, strength=strength_of(likeness))
     if little := next((page for page in (found.a, found.b) if page.too_little_ink), None):
-        return replace(found, needed=f"{little.source} has too little ink. A ratio needs a full line.")
+        return replace(
+            found, needed=f"{little.source} has too little ink. A ratio needs a full line."
+        )
     if counts[0] < FEWEST_WRITERS:
         return replace(
             found,
@@ -101,7 +104,10 @@ def _hands_of(
 ) -> list[int]:
     """The numbers of the known writers of the two pages, and of their other scans."""
     entries = gallery.directory.entries(scans.tolist()).values()
-    names = [*(page.value(WRITER) for page in pages), *(e["metadata"].get(WRITER, "") for e in entries)]
+    names = [
+        *(page.value(WRITER) for page in pages),
+        *(e["metadata"].get(WRITER, "") for e in entries),
+    ]
     return [reference.numbers[n] for n in map(plain_spelling, names) if n in reference.numbers]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..index.directory import Entry
 from ..index.forms import CELL_WEIGHTS, Arrays, Sketched, Vectors, weighted_roots
 from ..index.label import disown
+from ..index.labelling import WRITER
 from ..index.model import quantise
 from ..index.nearest import Ranking, stacked
 from ..index.records import stored_ink
@@ -29,9 +30,6 @@ from .rerank import SAME_PAGE, cosines_of, set_apart
 from .search import Searcher
 from .sorting import components
 from .specimens import Specimen, stored_region
-
-WRITER = "writer"
-"""The metadata column that names a page's known writer."""
 
 _COMMON_TRAITS = 256
 # Rounding each cell to -1, 0 or 1 leaves this much of a cosine.
@@ -170,7 +168,8 @@ class Gallery:
         """The guests come first, and then the rows."""
         kept = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
         first, rest = (
-            {name: cells[part] for name, cells in kept.items()} for part in (slice(1), slice(1, None))
+            {name: cells[part] for name, cells in kept.items()}
+            for part in (slice(1), slice(1, None))
         )
         cosines = cosines_of(self._form.all_products(first, rest))
         if isinstance(self._form, Sketched):

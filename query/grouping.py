@@ -1,22 +1,18 @@
 """Sorting any number of pages into hands, one neighbourhood of their graph at a time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
-from ..index.directory import Entry
 from ..index.selection import Rows, Selection
 from ..ingest.outcomes import ENOUGH_INK
-from ..ingest.sheets import plain_spelling
-from .gallery import WRITER, Gallery
+from .gallery import Gallery
 from .likeness import first_few
-from .listing import natural, record_of
 from .search import one_thread
 from .sorting import components, hands_in
-from .verdicts import Group, Grouping, Misfit
 
 NEIGHBOURHOOD = 512
 """The most pages that are ever compared all with all."""
@@ -59,14 +55,16 @@ def _hands(gallery: Gallery, rows: Rows, threads: ThreadPoolExecutor, progress: 
         if not len(edges):
             break
         parts = list(_neighbourhoods(hands, shown, edges))
-        links = [*threads.map(links_within, parts), (np.arange(len(rows)), hands)]
+        links = [(np.arange(len(rows)), hands)]
+        for found in threads.map(links_within, parts):
+            links.append(found)
+            progress(int(50 + 50 * (done + (len(links) - 1) / len(parts)) / _ROUNDS), 100)
         part_of = np.arange(len(rows)) + len(parts)
         for number, places in enumerate(parts):
             part_of[hands[places]] = number
         edges = edges[np.not_equal(*part_of[hands[edges]].T)]
         hands = components(len(rows), *map(np.concatenate, zip(*links, strict=True)))
         edges, shown = edges[np.not_equal(*hands[edges].T)], first_few(hands, _DELEGATES)
-        progress(len(rows) // 2 + len(rows) * (done + 1) // (2 * _ROUNDS), len(rows))
     return hands
 
 
@@ -78,7 +76,7 @@ def _edges(gallery: Gallery, rows: Rows, threads: ThreadPoolExecutor, progress: 
     found = []
     for done, some in enumerate(threads.map(partial(_nearest, gallery, among), lots), 1):
         found.append(some)
-        progress(len(rows) * done // (2 * len(lots)), len(rows))
+        progress(50 * done // len(lots), 100)
     pairs, distances = map(np.concatenate, zip(*found, strict=True))
     edges: Rows = place_of[pairs[np.argsort(distances, kind="stable")]]
     return edges[np.not_equal(*edges.T)]
@@ -118,34 +116,3 @@ def _neighbourhoods(hands: Rows, shown: Rows, edges: Rows) -> Iterator[Rows]:
             packed = []
         packed += part
     yield np.sort(packed)
-
-
-def grouping_of(leaders: Mapping[int, int], entries: Mapping[int, Entry], model: str | None) -> Grouping:
-    """With the labels that the pages have now."""
-    members = defaultdict(list)
-    for row in sorted(entries, key=lambda r: (natural(entries[r]["source"]), entries[r]["page"])):
-        members[leaders.get(row, row)].append(record_of(entries[row]))
-    hands = sorted(members.values(), key=len, reverse=True)
-    groups = tuple(
-        Group(number, len(pages), tuple(pages), writers_among(page.value(WRITER) for page in pages))
-        for number, pages in enumerate(hands, 1)
-        if len(pages) > 1
-    )
-    misfits = tuple(misfit for group in groups for misfit in misfits_in(group))
-    return Grouping(groups, tuple(pages[0] for pages in hands[len(groups) :]), misfits, model)
-
-
-def writers_among(names: Iterator[str]) -> dict[str, int]:
-    spellings: dict[str, str] = {}
-    counts = Counter(spellings.setdefault(plain_spelling(name), name) for name in names if name)
-    return dict(counts.most_common())
-
-
-def misfits_in(group: Group) -> Iterator[Misfit]:
-    """Where writers tie, each one's pages sit in the other's group."""
-    leading = list(group.writers.items())[:2]
-    for page in group.pages if len(leading) > 1 else ():
-        if own := plain_spelling(page.value(WRITER)):
-            rival, count = next(pair for pair in leading if plain_spelling(pair[0]) != own)
-            if count == leading[0][1]:
-                yield Misfit(page, page.value(WRITER), group.number, rival)

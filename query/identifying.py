@@ -1,23 +1,26 @@
 """Which known writer a page is by, and how strong any one match is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..index.directory import Entry
+from ..index.labelling import WRITER
 from ..index.selection import Rows
 from ..ingest.errors import Conflict
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.sheets import plain_spelling
 from .company import Company
-from .gallery import WRITER, Gallery, Guest
+from .gallery import Gallery, Guest
 from .hits import HitList, Strength
 from .likeness import PAGES_A_HAND, Scores, first_few
 from .listing import record_of
+from .question import Question
 from .search import one_thread
 from .sorting import TWO_PAGES, joined, prolific_hands
+from .specimens import Specimen
 from .verdicts import Candidate, Identification
 
 NAMED = 4.5
@@ -53,7 +56,9 @@ def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identificat
         company, rows = _around(gallery, guest, np.array(list(writers), np.int64), scans)
         found = _candidates(company, rows, writers, entries)
     best, second = (*(candidate.score for candidate in found), -np.inf, -np.inf)[:2]
-    answer = Identification(None, found[:top], "none of these", "nearest", guest.pages, gallery.model)
+    answer = Identification(
+        None, found[:top], "none of these", "nearest", guest.pages, gallery.model
+    )
     if gallery.labelled.within(scans).count:
         answer = replace(answer, warnings=(OWN_LABEL,))
     if guest.ink < ENOUGH_INK:
@@ -68,7 +73,10 @@ def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identificat
 OWN_LABEL = "this page is labelled already. It is no evidence for itself, so it was left out."
 
 
-def with_strengths(gallery: Gallery, guests: Sequence[Guest], hits: HitList) -> HitList:
+def with_strengths(
+    gallery: Gallery, hits: HitList, specimens: Iterable[Specimen], question: Question
+) -> HitList:
+    guests = gallery.guests(question.ids, specimens, question.box)
     judged = [hit.id for hit in hits[:_HITS_JUDGED] if not (hit.is_query or hit.same_page)]
     row_of = {entry["id"]: row for row, entry in filter(None, map(gallery.directory.find, judged))}
     with one_thread():
@@ -140,7 +148,7 @@ def _candidates(
     for score, places in scored:
         entry, score = entries[rows[places[0]]], float(score - crowding)
         name = entry["metadata"][WRITER]
-        found.append(Candidate(name, score, strength_of(score), len(places), record_of(entry)))
+        found.append(Candidate(name, score, len(places), strength_of(score), record_of(entry)))
     return tuple(found)
 
 

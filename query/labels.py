@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..ingest.errors import SamehandError
 from ..ingest.outcomes import page_id
-from ..ingest.sheets import Row, plain_spelling, read_sheet
+from ..ingest.sheets import Row, read_sheet, spelt_alike
 from ..ingest.sources import list_scans, source_name
 from .evaluation import LabelledPage
 from .specimens import opened
@@ -67,18 +67,9 @@ def read_labels(sheet: str | os.PathLike[str], most_pages: int) -> Labels:
 def _rows(sheet: str | os.PathLike[str], most_pages: int) -> list[Row]:
     """All that can be checked without reading a scan."""
     rows: list[Row] = []
-    spellings: dict[str, Row] = {}
-    for row in read_sheet(sheet, ["writer"]):
+    for row in spelt_alike(read_sheet(sheet, ["writer"]), "writer"):
         if len(rows) == most_pages:
             raise _too_many(sheet, most_pages)
-        writer = row.cells["writer"]
-        first = spellings.setdefault(plain_spelling(writer), row)
-        if first.cells["writer"] != writer:
-            raise row.error(
-                f"the writer {writer!r} differs from {first.cells['writer']!r} on line "
-                f"{first.line} only in letter case. Spell one writer one way, and give "
-                "two writers distinct names."
-            )
         rows.append(row)
     if missing := [row for row in rows if not os.path.isfile(row.path)]:  # noqa: PTH113
         row, others = missing[0], len(missing) - 1

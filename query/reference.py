@@ -8,12 +8,13 @@ from itertools import combinations
 import numpy as np
 
 from ..index.directory import Entry
+from ..index.labelling import WRITER
 from ..index.selection import Rows, Selection
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.sheets import plain_spelling
 from .calibration import Pairs
 from .company import Company
-from .gallery import WRITER, Gallery
+from .gallery import Gallery
 from .sorting import hands_in
 
 _WRITERS, _PAGES_A_WRITER, _PAGES = 250, 4, 1000
@@ -25,6 +26,8 @@ _PAGES_LOOKED_AT = 20_000
 
 @dataclass(frozen=True)
 class Reference:
+    where: tuple[str, ...]
+    """The conditions that chose it."""
     rows: Rows
     """The pages among which a pair is judged: at most two in one hand."""
     writers: Rows
@@ -37,13 +40,13 @@ class Reference:
     """How far the PDFs of all but the oddest pages are from their nearest strangers'."""
 
     @classmethod
-    def of(cls, gallery: Gallery, among: Selection) -> "Reference":
+    def of(cls, gallery: Gallery, among: Selection, where: tuple[str, ...]) -> "Reference":
         order = gallery.shuffled[among.flags[gallery.shuffled]]
         entries = _chosen(gallery, order, among)
         rows = np.array(list(entries), np.int64)
         if not len(rows):
             none = Pairs(np.zeros(0), *np.zeros((2, 0, 2), np.int64))
-            return cls(rows, rows, {}, none, none, np.inf)
+            return cls(where, rows, rows, {}, none, none, np.inf)
         company, names = gallery.company(rows), [writer_in(entry) for entry in entries.values()]
         numbers = {name: n for n, name in enumerate(dict.fromkeys(filter(None, names)), len(rows))}
         hands = np.array([numbers.get(name, -1) for name in names])
@@ -53,7 +56,7 @@ class Reference:
         rounds = list(_rounds(company.originals(), hands, documents))
         same, other = _trials(company, hands, rounds)
         shown = rounds[0][0]
-        return cls(rows[shown], hands[shown], numbers, same, other, _usual(company, shown))
+        return cls(where, rows[shown], hands[shown], numbers, same, other, _usual(company, shown))
 
 
 def writer_in(entry: Entry) -> str:
@@ -144,7 +147,9 @@ def _trials(company: Company, hands: Rows, rounds: Sequence[_Round]) -> tuple[Pa
         likeness = company.likeness(shown)
         ends = np.array(pairs, np.int64).reshape(-1, 2)
         same.append((ends, likeness[*shown.searchsorted(ends).T]))
-        lone = np.flatnonzero((np.bincount(hands[shown])[hands[shown]] == 1) & (hands[shown] >= count))
+        lone = np.flatnonzero(
+            (np.bincount(hands[shown])[hands[shown]] == 1) & (hands[shown] >= count)
+        )
         within = lone[np.column_stack(np.triu_indices(len(lone), 1))]
         other.append((shown[within], likeness[*within.T]))
     found = []

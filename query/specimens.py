@@ -1,9 +1,10 @@
 """The handwriting in the files that a user asks about."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,18 @@ def specimens(
         raise SamehandError(
             f"{source_name(images[0])}: {blank}: there is no handwriting to search with."
         )
+
+
+def one_specimen(image: str | os.PathLike[str], page: int | None) -> Specimen:
+    """With its PDFs."""
+    return only_one(specimens([image], page, None, None))
+
+
+def only_one(found: Iterable[Specimen]) -> Specimen:
+    first, *more = islice(found, 2)
+    if more:
+        raise SamehandError(f"{first.source} has several pages with writing. Say which one.")
+    return first
 
 
 def describe(contours: Contours, model: StoredModel | None) -> NDArray[Any]:

@@ -27,15 +27,23 @@ class Writer:
 
 
 @dataclass(frozen=True)
+class Document:
+    name: str
+    pages: int
+
+
+@dataclass(frozen=True)
 class Candidate:
     writer: str
     score: float
     """For `nearest`, the likeness. For `curvature-svm`, the share of the votes."""
-    strength: Strength | None
     pages: int
     """How many of the writer's pages were evidence."""
-    nearest: PageRecord | None
-    """The most alike of them."""
+    strength: Strength | None = None
+    nearest: PageRecord | None = None
+    """The most alike of them. It and the strength are for `nearest`, and the rest for the other."""
+    votes: int | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Population:
     """The reference data of a likelihood ratio, without the two pages and their writers."""
 
     archive: str
+    where: tuple[str, ...]
     pages: int
     writers: int
     """Those who gave a same-writer pair."""

@@ -16,12 +16,14 @@ from ..ingest.errors import NoSuchPage, StorageFault, UnreadableScan
 from ..ingest.places import Place
 from ..query.filters import Condition, matching
 from ..query.hits import HitList, ListedPage, Metric
+from ..query.identifying import with_strengths
 from ..query.listing import listed
 from ..query.question import Question
 from ..reports import Problem
 from . import limits
 from .decoding import Picture, check_upload, get_ready, picture_of, specimens_in
 from .follower import Follower
+from .hand_desk import HandDesk
 from .uploads import Upload, take_upload
 
 _Result = TypeVar("_Result")
@@ -51,6 +53,7 @@ class Desk:
         self.follower = Follower(archive, site)
         self.archive, self._refit = archive, refit
         self._decoders, self._writer = Pool(decoders), Pool(1)
+        self.hands = HandDesk(self)
 
     def start(self) -> None:
         self.follower.start()
@@ -58,16 +61,24 @@ class Desk:
         threading.Thread(target=self._decoders.call, args=[job], daemon=True).start()
 
     def close(self) -> None:
-        for part in (self.follower, self._decoders, self._writer):
+        for part in (self.hands, self.follower, self._decoders, self._writer):
             part.close()
 
     def search(
-        self, uploads: Sequence[Upload], page: int | None, question: Question, metric: Metric
+        self,
+        uploads: Sequence[Upload],
+        page: int | None,
+        question: Question,
+        metric: Metric,
+        strength: bool = False,
     ) -> HitList:
         searcher = self.follower.searcher(metric)
         searcher.check(question)
         job = partial(specimens_in, uploads, page, question.box, searcher.model)
-        return searcher.search(self.decoded(job) if uploads else (), question)
+        hits = searcher.search(found := self.decoded(job) if uploads else [], question)
+        if strength:
+            return with_strengths(self.hands.examiner().gallery, hits, found, question)
+        return hits
 
     def pages(self, where: Sequence[str], start: int, limit: int) -> Listed:
         """In the order of their arrival."""

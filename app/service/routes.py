@@ -1,7 +1,6 @@
 """The service's addresses, their parameters, and the status that each error gets."""
 
-import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -10,13 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from .. import hit_table, printing
 from ..ingest.errors import (
     Conflict,
-    NoSuchPage,
+    NotFound,
     NotReady,
     SamehandError,
     StorageFault,
@@ -28,12 +27,14 @@ from ..reports import Status
 from . import limits
 from .access import DOCS_FILES, Access
 from .desk import Added, Desk, Listed
+from .forms import Images, NoParameters, Range, Strict, Where, json_answer
 from .gate import SEND_AS_FORM, Gate, refusal
+from .hand_routes import add_hands
 from .monitoring import Counting, registry_of
 from .uploads import Upload, received
 
 _STATUSES: dict[type[Exception], int] = {
-    NoSuchPage: 404,
+    NotFound: 404,
     Conflict: 409,
     NotReady: 503,
     StorageFault: 503,
@@ -52,27 +53,16 @@ class Health:
     status: Literal["ok"]
 
 
-class _Strict(BaseModel):
-    """A misspelt condition must not pass for none."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-_NoParameters = Annotated[_Strict, Query()]
-_Where = Annotated[
-    list[str], Field(max_length=limits.CONDITIONS, description="Conditions, such as `date>=1914`.")
-]
-
-
-class Asked(_Strict):
+class Asked(Strict):
     id: list[str] = Field([], max_length=limits.QUERY_PAGES, description="Stored pages.")
     region: str = Field("", description="`left,top,width,height`, in the scan's pixels.")
-    where: _Where = []
+    where: Where
     other_documents: bool = Field(False, description="No hits from the query's own document.")
     group: str = Field("", description="One hit for each value of this column.")
     top: int = Field(10, ge=1, le=limits.TOP)
     metric: Metric = "fitted"
     rerank: bool = True
+    strength: bool = Field(False, description="Say how strong each match is.")
     format: Literal["json", "csv", "table"] = "json"
 
 
@@ -80,21 +70,15 @@ class AskedWithImages(Asked):
     page: int | None = Field(None, ge=1, description="Use only this page of each image.")
 
 
-class Images(_Strict):
-    image: list[UploadFile] = Field([], max_length=limits.QUERY_PAGES)
-
-
-class OneImage(_Strict):
+class OneImage(Strict):
     image: list[UploadFile] = Field(min_length=1, max_length=1)
 
 
-class Range(_Strict):
-    where: _Where = []
-    start: int = Field(0, ge=0, le=2**53, description="The `next` of the answer before.")
-    limit: int = Field(100, ge=1, le=limits.LISTED)
+class PageRange(Range):
+    where: Where
 
 
-class Shown(_Strict):
+class Shown(Strict):
     size: int = Field(2000, ge=1, le=limits.PICTURE_SIDE, description="Its longer side at most.")
     ink: bool = Field(False, description="The stored ink, in place of the scan.")
 
@@ -127,7 +111,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     @guarded.get("/status", response_model=Status)
     def status() -> Response:
         """The same as `samehand status --json`."""
-        return _json(desk.follower.status())
+        return json_answer(desk.follower.status())
 
     @guarded.get("/metrics", response_class=Response, responses=_gives("text/plain"))
     def metrics() -> Response:
@@ -136,6 +120,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
 
     _add_search(guarded, desk)
     _add_pages(guarded, desk)
+    add_hands(guarded, desk.hands)
     app.include_router(guarded)
     for kind in (*_STATUSES, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
@@ -153,7 +138,7 @@ def _add_search(routes: APIRouter, desk: Desk) -> None:
     def answer(asked: Asked, uploads: list[Upload], page: int | None) -> Response:
         terms = asked.where, asked.other_documents, asked.group, asked.top, asked.rerank
         question = Question.of(len(uploads), asked.id, page, asked.region or None, *terms)
-        hits = desk.search(uploads, page, question, asked.metric)
+        hits = desk.search(uploads, page, question, asked.metric, asked.strength)
         if asked.format == "csv":
             return Response(hit_table.hits_as_csv(hits), media_type="text/csv")
         if asked.format == "table":
@@ -162,7 +147,7 @@ def _add_search(routes: APIRouter, desk: Desk) -> None:
                 *printing.hit_lines(hits, asked.group),
             ]
             return Response("\n".join(lines) + "\n", media_type="text/plain")
-        return _json(hits)
+        return json_answer(hits)
 
     @routes.post("/search", **answers)
     def search(
@@ -183,23 +168,23 @@ def _add_search(routes: APIRouter, desk: Desk) -> None:
 
 def _add_pages(routes: APIRouter, desk: Desk) -> None:
     @routes.get("/pages", response_model=Listed)
-    def list_pages(asked: Annotated[Range, Query()]) -> Response:
+    def list_pages(asked: Annotated[PageRange, Query()]) -> Response:
         """The indexed pages, in the order of their arrival."""
-        return _json(desk.pages(asked.where, asked.start, asked.limit))
+        return json_answer(desk.pages(asked.where, asked.start, asked.limit))
 
     @routes.post("/pages", response_model=Added)
     def add_pages(
         form: Annotated[OneImage, Form(media_type="multipart/form-data")],
-        _: _NoParameters,
+        _: NoParameters,
     ) -> Response:
         """Keep a file in the archive. It answers once the pages are durable and searchable."""
         with received([(image.filename, image.file) for image in form.image]) as (upload,):
-            return _json(desk.add(upload))
+            return json_answer(desk.add(upload))
 
     @routes.get("/pages/{id}", response_model=ListedPage)
-    def get_page(id: str, _: _NoParameters) -> Response:
+    def get_page(id: str, _: NoParameters) -> Response:
         """A page's sources and metadata."""
-        return _json(desk.page(id))
+        return json_answer(desk.page(id))
 
     @routes.get("/pages/{id}/image", response_class=Response, responses=_gives("image/jpeg"))
     def get_image(id: str, shown: Annotated[Shown, Query()]) -> Response:
@@ -210,22 +195,13 @@ def _add_pages(routes: APIRouter, desk: Desk) -> None:
         return Response(picture.jpeg, headers=headers, media_type="image/jpeg")
 
     @routes.delete("/pages/{id}", status_code=204)
-    def remove_page(id: str, _: _NoParameters) -> None:
+    def remove_page(id: str, _: NoParameters) -> None:
         """Take a page out of every result, as `samehand remove` does."""
         desk.remove(id)
 
 
 def _gives(*media_types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {} for media_type in media_types}}}
-
-
-def _json(result: Any) -> Response:
-    return Response(json.dumps(result, default=_fields), media_type="application/json")
-
-
-def _fields(record: Any) -> dict[str, Any]:
-    """`asdict` copies every value, which would take a tenth of a search's time."""
-    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -244,7 +220,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 def _fault(error: dict[str, Any]) -> str:
     where, name = [*error["loc"], "request"][:2]
-    kind = "form field" if where == "body" else "parameter"
+    kind = "field" if where == "body" else "parameter"
     if error["type"] == "extra_forbidden":
         advice = "Options go in the query string" if where == "body" else "/docs lists them"
         return f"there is no {kind} {name!r}. {advice}."

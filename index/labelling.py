@@ -1,0 +1,56 @@
+"""Naming the known writers of pages. A name is the value of the metadata column `writer`."""
+
+import os
+from collections.abc import Mapping
+
+from ..ingest.errors import SamehandError
+from ..ingest.sheets import as_seen
+from .catalogue import Catalogue
+from .directory import AMONG, Directory
+from .journal import Journal
+from .metadata import SCHEMA
+from .naming import MetadataSheet
+from .store import Store
+
+WRITER = "writer"
+_LONGEST_NAME = 500
+
+
+def checked_name(writer: str) -> str:
+    if not (name := as_seen(writer)):
+        raise SamehandError("a writer's name cannot be empty.")
+    if len(name) > _LONGEST_NAME or any("\ud800" <= letter <= "\udfff" for letter in name):
+        raise SamehandError(
+            f"a writer's name must be Unicode text of {_LONGEST_NAME} letters at most."
+        )
+    return name
+
+
+def set_writers(store: Store, directory: Directory, writers: Mapping[str, str]) -> int:
+    """By page id, in one commit. An empty name unlabels. Returns how many pages it changed."""
+    question = f"SELECT id, value FROM cells WHERE name = ? AND id {AMONG}"
+    before = dict(directory.ask(question, WRITER, list(writers)))
+    events = [
+        {"id": page, "name": WRITER, "value": name}
+        for page, name in writers.items()
+        if before.get(page, "") != name
+    ]
+    Journal(store.metadata, SCHEMA).write(events)
+    return len(events)
+
+
+def writers_in(
+    file: str | os.PathLike[str], catalogue: Catalogue
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """By page id, and a message for each row that names no indexed page."""
+    sheet = MetadataSheet(file, only=WRITER)
+    found = sheet.match(catalogue.having("indexed"))
+    unattached = sheet.unattached()
+    if not found:
+        raise SamehandError(
+            f"{unattached[0]} Nor is any other page that it names. A path starts from the folder "
+            "that holds the labels, and a page must be ingested first."
+            if unattached
+            else f"{os.fspath(file)} names no writer. Add a row for each known page."
+        )
+    return {page: checked_name(cells[WRITER]) for page, cells in found.items()}, unattached

@@ -1,0 +1,75 @@
+"""The known writers and the documents of an archive, looked up in its directory."""
+
+import os
+from collections.abc import Sequence
+
+from ..index.directory import AMONG, IN_DOCUMENT, Directory, Entry
+from ..index.labelling import WRITER
+from ..ingest.errors import NotFound
+from ..ingest.sheets import plain_spelling
+from ..ingest.sources import as_text, is_remote, source_name
+from .listing import natural, record_of
+from .verdicts import Document, Writer
+
+Tally = tuple[str, int, int]
+"""A value, how many pages have it, and the row of one."""
+
+
+def tallies(directory: Directory, column: str, fewest: int = 1) -> list[Tally]:
+    """In natural order."""
+    question = """SELECT value, count(*), min(row) FROM facets WHERE name = ?
+        GROUP BY value HAVING count(*) >= ?"""
+    return sorted(directory.ask(question, column, fewest), key=lambda tally: natural(tally[0]))
+
+
+def containing(found: Sequence[Tally], text: str) -> Sequence[Tally]:
+    wanted = plain_spelling(text)
+    return [tally for tally in found if wanted in tally[0].casefold()] if wanted else found
+
+
+def writers_of(directory: Directory, found: Sequence[Tally]) -> list[Writer]:
+    entries = directory.entries([row for *_, row in found])
+    examples = ((record_of(entries[row]), count) for _, count, row in found if row in entries)
+    return [Writer(page.value(WRITER), count, page) for page, count in examples]
+
+
+def documents_of(found: Sequence[Tally]) -> list[Document]:
+    return [Document(name, count) for name, count, _ in found]
+
+
+def pages_along(directory: Directory, name: str) -> tuple[str, list[tuple[int, Entry]]]:
+    """A document's name, and its pages in order with their rows. A file or folder will do."""
+    path = source_name(name)
+    for spelling in [name, path] + ([] if is_remote(path) else [as_text(os.path.realpath(path))]):
+        if pages := _of_document(directory, spelling) or _at(directory, spelling):
+            return spelling, pages
+    if len(rows := directory.having("document", [plain_spelling(name)])):
+        return name, _in_order(directory, directory.entries(rows.tolist()), name)
+    raise NotFound(f"there is no document {name!r} in the archive. `samehand pages` lists them.")
+
+
+def _of_document(directory: Directory, name: str) -> list[tuple[int, Entry]]:
+    return _in_order(
+        directory, directory.entries(directory.having(IN_DOCUMENT, [name]).tolist()), name
+    )
+
+
+def _at(directory: Directory, source: str) -> list[tuple[int, Entry]]:
+    question = """SELECT DISTINCT row FROM sightings JOIN pages USING (id)
+        WHERE source = ?1 OR source > ?1 || '/' AND source < ?1 || '0'"""
+    rows = [row for (row,) in directory.ask(question, source.rstrip("/"))] if source else []
+    return _in_order(directory, directory.entries(rows), source)
+
+
+def _in_order(
+    directory: Directory, entries: dict[int, Entry], name: str
+) -> list[tuple[int, Entry]]:
+    """A page with copies has the place and the name of the one that is in this document."""
+    copied = {entry["id"]: row for row, entry in entries.items() if len(entry["sources"]) > 1}
+    question = f"SELECT id, source, position, document FROM sightings WHERE id {AMONG}"
+    for page, source, position, document in sorted(directory.ask(question, list(copied)))[::-1]:
+        if name in (source, document) or source.startswith(name + "/"):
+            entries[copied[page]] |= {"source": source, "position": position}
+    return sorted(
+        entries.items(), key=lambda it: (it[1]["position"], natural(it[1]["source"]), it[1]["page"])
+    )
