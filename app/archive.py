@@ -137,8 +137,8 @@ class Archive(Hands):
                 return searcher.search(found, question)
             from .query.identifying import with_strengths
 
-            hits = searcher.search(found := list(found), question)
-            return with_strengths(self._examiner().gallery, hits, found, question)
+            hits = searcher.search(kept := list(found), question)
+            return with_strengths(self._examiner().gallery, hits, kept, question)
 
         return self._store.consistently(answer)
 

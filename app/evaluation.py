@@ -5,7 +5,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from .archive import Archive, PathLike
+from .archive import Archive
+from .arguments import PathLike
 from .ingest.errors import SamehandError
 from .query.evaluation import Evaluation, LabelledPage, Unread
 from .query.hits import METRICS, Metric

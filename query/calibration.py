@@ -59,7 +59,7 @@ class Calibration:
         steps = np.rint(np.concatenate([same.likeness, other.likeness]) / _STEP).astype(np.int64)
         places, size = np.split(steps - steps.min(), [len(same.likeness)]), np.ptp(steps) + 1
         ones, twos = (
-            np.bincount(at, pairs.weights(), size)
+            np.bincount(at, pairs.weights(), size).astype(np.float64)
             for at, pairs in zip(places, (same, other), strict=True)
         )
         scores = (steps.min() + np.arange(size)) * _STEP

@@ -108,7 +108,10 @@ class Groups:
 
     def whole(self) -> Grouping:
         alone = self._records(self._rows[self._starts[self.count] :].tolist()).values()
-        groups, model = self.groups(range(1, self.count + 1)), self.found and self.found.model
+        groups, model = (
+            self.groups(range(1, self.count + 1)),
+            self.found.model if self.found else None,
+        )
         return Grouping(groups, _in_order(list(alone)), tuple(self.misfits()), model)
 
     def _part(self, number: int) -> slice:

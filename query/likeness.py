@@ -30,7 +30,7 @@ def likeness(cosines: Floats, ink: Integers) -> Scores:
     count = len(cosines)
     # Partial correlations: what two pages share that the others do not explain.
     inverse = np.linalg.inv(cosines + np.float32(_RIDGE) * np.eye(count, dtype=np.float32))
-    shared = -(1 + _RIDGE) * cosines_of(inverse)
+    shared = -(1 + _RIDGE) * cosines_of(np.asarray(inverse, np.float32))
     np.fill_diagonal(shared, 0)
     usual = _with_lookalikes(shared)
     shared -= (usual + usual.T) / 2

@@ -17,7 +17,8 @@ class Strict(BaseModel):
 
 NoParameters = Annotated[Strict, Query()]
 Where = Annotated[
-    list[str], Field([], max_length=limits.CONDITIONS, description="Conditions, such as `date>=1914`.")
+    list[str],
+    Field([], max_length=limits.CONDITIONS, description="Conditions, such as `date>=1914`."),
 ]
 
 

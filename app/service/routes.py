@@ -212,15 +212,25 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return refusal(405, error.detail, {"Allow": ", ".join(methods).upper()})
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return refusal(422, " ".join(map(_fault, error.errors()[:5])))
+        fault = _fault_in_json if request.method == "PUT" else _fault
+        return refusal(422, " ".join(map(fault, error.errors()[:5])))
     assert isinstance(error, OSError | SamehandError)
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return refusal(status, explained(error))
 
 
+def _fault_in_json(error: dict[str, Any]) -> str:
+    where, name = [*error["loc"], 0][:2]
+    if where != "body":
+        return _fault(error)
+    if not isinstance(name, str):
+        return "send a JSON object, with the header `Content-Type: application/json`."
+    return f"the key {name!r}: {error['msg'].lower()}."
+
+
 def _fault(error: dict[str, Any]) -> str:
     where, name = [*error["loc"], "request"][:2]
-    kind = "field" if where == "body" else "parameter"
+    kind = "form field" if where == "body" else "parameter"
     if error["type"] == "extra_forbidden":
         advice = "Options go in the query string" if where == "body" else "/docs lists them"
         return f"there is no {kind} {name!r}. {advice}."
