@@ -155,7 +155,14 @@ class Hands(ABC):
 
     def changes(self, document: PathLike, *, plot: PathLike | None = None) -> Changes:
         """Where the hand changes along the pages of a document, a file or a folder."""
-        found = self._store.consistently(lambda: self._examiner().changes(os.fspath(document)))
+        from .index.naming import spellings_of
+        from .ingest.sources import as_text, source_name
+
+        if not (name := os.fspath(document)):
+            raise SamehandError("an empty name means no document. Give a name, a file or a folder.")
+        path = source_name(name)
+        names = path if "://" in name else as_text(name), path, *sorted(spellings_of(path))
+        found = self._store.consistently(lambda: self._examiner().changes(*names))
         if plot is not None:
             from .change_plot import save_plot
 

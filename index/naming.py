@@ -26,7 +26,7 @@ def pages_named(
     if "" in texts:
         raise SamehandError("an empty name means no page. Give a path, a URL or an id.")
     ids = _places_of(rows["id"], [text for text in texts if text.isascii()])
-    spellings = {text: _spellings(source_name(text)) for text in texts if text not in ids}
+    spellings = {text: spellings_of(source_name(text)) for text in texts if text not in ids}
     paths = rows["source"].to_pylist() if spellings else []
     sources = pa.chunked_array([[*map(_resolved, paths)]], pa.string())
     # Thousands of ids or files must not each cost a pass over the archive.
@@ -51,7 +51,7 @@ def _places_of(column: pa.ChunkedArray, values: Sequence[str]) -> dict[str, list
     return found
 
 
-def _spellings(source: str) -> set[str]:
+def spellings_of(source: str) -> set[str]:
     return {source} if is_remote(source) else {_resolved(source), as_text(os.path.realpath(source))}
 
 
@@ -62,7 +62,7 @@ def _below(rows: pa.Table, resolved: pa.ChunkedArray, source: str) -> list[int]:
         pc.equal(rows["document"], source).fill_null(False),
         pc.starts_with(rows["source"], source + separator),
     )
-    for spelling in _spellings(source):
+    for spelling in spellings_of(source):
         chosen = pc.or_(chosen, pc.starts_with(resolved, spelling.rstrip(separator) + separator))
     places: list[int] = np.flatnonzero(chosen.to_numpy()).tolist()
     return places

@@ -1,13 +1,11 @@
 """The known writers and the documents of an archive, looked up in its directory."""
 
-import os
 from collections.abc import Sequence
 
 from ..index.directory import AMONG, IN_DOCUMENT, Directory, Entry
 from ..index.labelling import WRITER
 from ..ingest.errors import NotFound
 from ..ingest.sheets import plain_spelling
-from ..ingest.sources import as_text, is_remote, source_name
 from .listing import natural, record_of
 from .verdicts import Document, Writer
 
@@ -37,13 +35,12 @@ def documents_of(found: Sequence[Tally]) -> list[Document]:
     return [Document(name, count) for name, count, _ in found]
 
 
-def pages_along(directory: Directory, name: str) -> tuple[str, list[tuple[int, Entry]]]:
-    """A document's name, and its pages in order with their rows. A file or folder will do."""
-    path = source_name(name)
-    for spelling in [name, path] + ([] if is_remote(path) else [as_text(os.path.realpath(path))]):
-        if pages := _of_document(directory, spelling) or _at(directory, spelling):
-            return spelling, pages
-    if len(rows := directory.having("document", [plain_spelling(name)])):
+def pages_along(directory: Directory, names: Sequence[str]) -> tuple[str, list[tuple[int, Entry]]]:
+    """The first that names a document, a file or a folder, and its pages in order, with rows."""
+    for name in names:
+        if pages := _of_document(directory, name) or _at(directory, name):
+            return name, pages
+    if len(rows := directory.having("document", [plain_spelling(name := names[0])])):
         return name, _in_order(directory, directory.entries(rows.tolist()), name)
     raise NotFound(f"there is no document {name!r} in the archive. `samehand pages` lists them.")
 
