@@ -18,6 +18,7 @@ from .cluster.crew import Crew
 from .cluster.ingestion import Ingestion, refit_now
 from .cluster.jobs import warm_up
 from .cluster.ledger import Progress
+from .cluster.needs import Needs
 from .cluster.upkeeper import upkeep_meanwhile
 from .index.catalogue import having
 from .index.indexes import keep_cache_up
@@ -52,7 +53,7 @@ class Intake:
     def once(self, progress: Progress) -> Ingested:
         with closing(Crew(self.workers)) as crew:
             sheet, listing = self._sheet(), list_scans(self.sources)
-            with self._ingestion(crew, False, _UPKEEP_SECONDS_IN_BULK) as ingestion:
+            with self._ingestion(crew, listing.files, False, _UPKEEP_SECONDS_IN_BULK) as ingestion:
                 files = self._in_documents(listing.files)
                 ingestion.take(
                     files, progress, may_refit=self.refit, retry_failed=self.retry_failed
@@ -62,7 +63,7 @@ class Intake:
             if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
                 refit_now(self.store, crew, readings)
         self.store.consistently(partial(keep_up, self.store, catalogue))
-        keep_cache_up(self.store)
+        keep_cache_up(self.store, on_cluster=bool(self.address))
         return report
 
     def watch(self, progress: Progress, stop: threading.Event) -> Generator[Ingested, None, None]:
@@ -84,10 +85,10 @@ class Intake:
     def _follow(
         self, watch: Watch, progress: Progress, stop: threading.Event
     ) -> Iterator[Ingested]:
-        sheet_file, sheet = self._sheet_file(), self._sheet()
+        sheet_file, sheet, present = self._sheet_file(), self._sheet(), watch.first_arrivals()
         with (
             closing(Crew(self.workers)) as crew,
-            self._ingestion(crew, self.refit, _UPKEEP_SECONDS_WATCHING) as ingestion,
+            self._ingestion(crew, present, self.refit, _UPKEEP_SECONDS_WATCHING) as ingestion,
         ):
             catalogue = ingestion.ledger.catalogue
 
@@ -106,7 +107,7 @@ class Intake:
 
             list(crew.map([warm_up]))
             marks, marks_due = catalogue.marks, 0.0
-            yield take(watch.first_arrivals(), patient=True, first=True)
+            yield take(present, patient=True, first=True)
             while not stop.is_set():
                 start = time.monotonic()
                 arrivals, retries = watch.arrivals(), watch.retries()
@@ -134,7 +135,9 @@ class Intake:
                 stop.wait(pause)
 
     @contextmanager
-    def _ingestion(self, crew: Crew, refit_meanwhile: bool, seconds: float) -> Iterator[Ingestion]:
+    def _ingestion(
+        self, crew: Crew, files: Sequence[SourceFile], refit_meanwhile: bool, seconds: float
+    ) -> Iterator[Ingestion]:
         if self.document not in (None, "file", "folder"):
             raise SamehandError(f"a document is a file or a folder, not {self.document!r}.")
         if not (self.sources or self.metadata):
@@ -144,11 +147,13 @@ class Intake:
                 f"{self.store.folder} is named like a scan. Name the archive first."
             )
         self.store.create() if self.sources else self.store.require()
+        if self.address:
+            crew.spread(self.address, Needs.to_write(self.store, self.sources, files))
         with (
             tempfile.TemporaryDirectory(prefix="samehand-") as spool,
-            upkeep_meanwhile(self.store.folder, refit_meanwhile, seconds),
+            upkeep_meanwhile(self.store.folder, refit_meanwhile, seconds, self.address),
         ):
-            yield Ingestion(self.store, crew, Spool(Path(spool)))
+            yield Ingestion(self.store, crew, Spool(None if self.address else Path(spool)))
 
     def _in_documents(self, files: list[SourceFile]) -> list[SourceFile]:
         """A manifest is a document in any case."""
@@ -170,6 +175,8 @@ def refit_all(
     if not readings:
         raise SamehandError(f"{store.folder} has no indexed pages to fit on.")
     with closing(Crew(workers)) as crew:
+        if address:
+            crew.spread(address, Needs.to_write(store))
         refit_now(store, crew, readings)
     keep_cache_up(store, on_cluster=bool(address))
 

@@ -1,13 +1,17 @@
-"""Workers as Ray actors."""
+"""Workers as Ray actors on this machine."""
 
+import os
 from contextlib import ExitStack
 from typing import Any
 
 from .embedded import embedded_ray
-from .workers import Crash, Job
+from .workers import WORKER_ENVIRONMENT, Crash, Job
 
 
-class _Worker:
+class Worker:
+    def __init__(self) -> None:
+        os.environ.update(WORKER_ENVIRONMENT)
+
     def run(self, job: Job) -> Any:
         try:
             return job()
@@ -52,4 +56,4 @@ class Actors:
     def _hire(self) -> Any:
         import ray
 
-        return ray.remote(_Worker).options(num_cpus=1).remote()
+        return ray.remote(Worker).options(num_cpus=1).remote()

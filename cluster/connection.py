@@ -26,6 +26,8 @@ def connected(address: str) -> Iterator[None]:
         import ray
         from ray._private.services import find_node_ids
 
+        # Ray may have been imported before the settings were made.
+        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         if address != "auto":
             with answering(address, 0) as connection:
                 head = "{}:{}".format(*connection.getpeername())

@@ -1,13 +1,13 @@
-"""The workers of one command: a child process while the job is small, and Ray once it is not."""
+"""The workers of one command: a child while the job is small, Ray once it is not, or a cluster."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..ingest.errors import SamehandError
 from .actors import Actors
 from .child import Child
+from .needs import Needs
 from .workers import Crash, Job, Workers, run
 
 TRIES = 3
@@ -18,29 +18,38 @@ class Crew:
     def __init__(self, size: int | None = None, may_start_ray: bool = True) -> None:
         if size is not None and size < 1:
             raise SamehandError(f"the number of workers must be 1 or more, not {size}.")
-        self._size, self._may_start_ray = size or cores(), may_start_ray
+        self._size, self._may_start_ray = size, may_start_ray
         self.workers: Workers = Child()
 
     def enlarge(self) -> None:
         """Start Ray. No job may be running."""
         if self._may_start_ray and isinstance(self.workers, Child):
             self.workers.close()
-            self.workers = Actors(self._size)
+            self.workers = Actors(self._size or cores())
+
+    def spread(self, address: str, needs: Needs) -> None:
+        """Work on the cluster with this head from now on."""
+        from .fleet import Fleet
+
+        self.workers.close()
+        self.workers = Fleet(address, needs, self._size)
 
     def map(self, jobs: Iterable[Job]) -> Iterator[Any]:
-        again: deque[Job] = deque()
         crashed: list[Job] = []
-        for job, result in run(self.workers, jobs, again):
+
+        def again(job: Job, result: object) -> list[Job]:
             if not isinstance(result, Crash):
-                yield result
-                continue
+                return []
             crashed.append(job)
             if crashed.count(job) == TRIES:
                 raise SamehandError(
                     f"a worker died {TRIES} times in one job, most likely for want of memory. "
                     "Nothing is lost: run the command again with fewer workers."
                 )
-            again.append(job)
+            return [job]
+
+        results = (result for _, result in run(self.workers, jobs, again))
+        return (result for result in results if not isinstance(result, Crash))
 
     def close(self) -> None:
         self.workers.close()

@@ -1,16 +1,17 @@
 """The driver of an ingestion: it hands out jobs, and is the only one to commit their shards."""
 
 import zlib
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..index.refit import SAMPLE, draw_order, model_in_service, outgrown, refit
 from ..index.store import Store
 from ..index.succession import hand_down
-from ..ingest.fetching import Spool
+from ..ingest.fetching import HELD_BYTES, Spool
 from ..ingest.outcomes import Outcome
 from ..ingest.sources import SourceFile, is_remote
 from .changes import new_and_changed, unsettled
@@ -22,7 +23,7 @@ from .workers import Crash, Job, run
 HANDFUL = 16
 """So many pages are read in less time than Ray takes to start."""
 
-_LARGEST_JOB = 32
+_USUAL_JOB, _LARGEST_JOB, _JOBS_OF_USUAL_SIZE = 32, 128, 1000
 _SEED_FILES = 4096
 
 _CRASHED = Outcome(
@@ -101,8 +102,10 @@ class Ingestion:
         return self._seed(leaves) if self._needs_model(len(leaves)) else leaves
 
     def _finish(self, jobs: Iterable[Job]) -> None:
+        self._model = model_in_service(self._store)
         for _ in self._work(jobs):
-            self.ledger.commit_if_due()
+            if self.ledger.commit_if_due():
+                self._model = model_in_service(self._store)
         self.ledger.commit()
         self.ledger.catalogue.refresh()
 
@@ -133,46 +136,47 @@ class Ingestion:
         self.ledger.commit()
         return leaves
 
-    def _work(self, jobs: Iterable[Job], surveyed: Surveyed | None = None) -> Iterator[None]:
+    def _work(self, jobs: Iterable[Job], surveyed: Surveyed | None = None) -> Iterator[object]:
         """Run jobs and those that follow from them. With `surveyed`, leaves go there unread."""
-        urgent: deque[Job] = deque()
-        for job, result in run(self._crew.workers, jobs, urgent):
-            if isinstance(result, Crash):
-                result = self._after_crash(job, urgent)
-            if isinstance(job, Read) and result:
-                for leaf in self.ledger.accept(result):
-                    urgent.append(replace(job, leaves=(leaf,)))
-            elif result and surveyed is not None:
-                surveyed += result
-            elif result:
-                urgent += self._reads(self.ledger.admit(result))
-            yield
+        return run(self._crew.workers, jobs, partial(self._follow, surveyed))
 
-    def _after_crash(self, job: Job, urgent: deque[Job]) -> object:
-        """Try each file or page of the job alone, and give up on one that keeps crashing."""
-        if isinstance(job, Survey):
-            alone: list[Job] = [replace(job, files=(file,)) for file in job.files]
-            failure: object = [(Leaf(job.files[0]), _CRASHED)]
-        else:
-            assert isinstance(job, Read)
-            alone = [replace(job, leaves=(leaf,)) for leaf in job.leaves]
-            failure = Batch({job.leaves[0].reading: _CRASHED})
-        self._crashes.update(alone)
-        if self._crashes[job] >= TRIES:
-            return failure
-        urgent += alone
-        return None
+    def _follow(self, surveyed: Surveyed | None, job: Job, result: Any) -> Iterable[Job]:
+        if isinstance(result, Crash):
+            alone, result = _taken_apart(job)
+            self._crashes.update(alone)
+            if self._crashes[job] < TRIES:
+                return alone
+        if isinstance(job, Read):
+            return [replace(job, leaves=(leaf,)) for leaf in self.ledger.accept(result)]
+        if surveyed is None:
+            return self._reads(self.ledger.admit(result))
+        surveyed += result
+        return []
 
     def _surveys(self, files: Sequence[SourceFile]) -> Iterator[Job]:
-        return (Survey(some, self._spool, self._seconds) for some in self._share(files))
+        # A worker must be able to hold a job's files until it reads them.
+        most = len(files) * HELD_BYTES // (2 * sum(file.size for file in files) + 1) + 1
+        return (Survey(some, self._spool, self._seconds) for some in self._share(files, most))
 
     def _reads(self, leaves: Sequence[Leaf], encode: bool = True) -> Iterator[Job]:
         # The pages of a file stay together, so that it is opened as seldom as can be.
-        for some in self._share(sorted(leaves, key=lambda leaf: (leaf.file.path, leaf.number))):
-            model = model_in_service(self._store) if encode else None
+        leaves = sorted(leaves, key=lambda leaf: (leaf.file.path, leaf.number))
+        for some in self._share(leaves, len(leaves)):
+            model = self._model if encode else None
             yield Read(some, self._spool, self._store.folder, model, self._seconds)
 
-    def _share(self, items: Sequence[_Item]) -> Iterator[tuple[_Item, ...]]:
+    def _share(self, items: Sequence[_Item], most: int) -> Iterator[tuple[_Item, ...]]:
         """Jobs large enough for good shards, and small enough that every worker gets several."""
-        size = min(self.ledger.expected // (4 * self._crew.workers.size) + 1, _LARGEST_JOB)
+        expected = self.ledger.expected
+        largest = min(max(expected // _JOBS_OF_USUAL_SIZE, _USUAL_JOB), _LARGEST_JOB)
+        size = max(min(expected // (4 * self._crew.workers.size) + 1, largest, most), 1)
         return (tuple(items[start : start + size]) for start in range(0, len(items), size))
+
+
+def _taken_apart(job: Job) -> tuple[list[Job], object]:
+    """Each file or page of the job alone, and the job's result if it is given up."""
+    if isinstance(job, Survey):
+        return [replace(job, files=(f,)) for f in job.files], [(Leaf(job.files[0]), _CRASHED)]
+    assert isinstance(job, Read)
+    alone: list[Job] = [replace(job, leaves=(leaf,)) for leaf in job.leaves]
+    return alone, Batch({job.leaves[0].reading: _CRASHED})

@@ -2,7 +2,7 @@
 
 import faulthandler
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
@@ -19,7 +19,7 @@ from ..ingest.fetching import Changed, Spool, regions_of
 from ..ingest.outcomes import BLANK, Outcome, page_id
 from ..ingest.pages import Page, digest_of, read_page, writing_on
 from ..ingest.places import Place
-from ..ingest.sources import SourceFile
+from ..ingest.sources import WEB, SourceFile
 from ..ingest.synthetic import draw_page
 
 PAGE_SECONDS = 300.0
@@ -147,6 +147,17 @@ class Read:
         except Exception as error:
             return dict.fromkeys((leaf.reading for leaf in leaves), _failure(error))
         return found
+
+
+def out_of_reach(job: object, result: object) -> list[SourceFile]:
+    """The first file that a job could not get at, unless it is a web server's, which often fail."""
+    files: Iterable[SourceFile] = ()
+    if isinstance(job, Survey) and isinstance(result, list):
+        files = (leaf.file for leaf, failure in result if failure and failure.passing)
+    elif isinstance(job, Read) and isinstance(result, Batch):
+        unread = {reading for reading, outcome in result.outcomes.items() if outcome.passing}
+        files = (leaf.file for leaf in job.leaves if unread and leaf.reading in unread)
+    return [file for file in files if not file.path.startswith(WEB)][:1]
 
 
 def warm_up() -> None:

@@ -99,9 +99,10 @@ class Ledger:
         self.catalogue.record([*sightings, *map(ending, self._former_images(sightings))])
         self._committed_at = time.monotonic()
 
-    def commit_if_due(self) -> None:
-        if time.monotonic() - self._committed_at >= _COMMIT_SECONDS:
+    def commit_if_due(self) -> bool:
+        if due := time.monotonic() - self._committed_at >= _COMMIT_SECONDS:
             self.commit()
+        return due
 
     def _recall(self) -> None:
         marks, now = self.catalogue.marks, time.monotonic()

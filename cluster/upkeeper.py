@@ -5,16 +5,18 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 
 from ..index.catalogue import Catalogue
 from ..index.indexes import keep_cache_up
-from ..index.refit import refit, refit_is_due
+from ..index.refit import in_turn, refit, refit_is_due
 from ..index.store import Store
 from ..index.upkeep import keep_up
 from ..ingest.places import Place
 from .child import Child
+from .crew import Crew
+from .needs import Needs
 
 # The pause after a round, as a multiple of the time that it took, and at most.
 _REST, _LONGEST_REST = 10, 600.0
@@ -24,7 +26,9 @@ _log = logging.getLogger("samehand")
 
 
 @contextmanager
-def upkeep_meanwhile(archive: Place, may_refit: bool, seconds: float) -> Iterator[None]:
+def upkeep_meanwhile(
+    archive: Place, may_refit: bool, seconds: float, address: str | None = None
+) -> Iterator[None]:
     """A round every so many seconds, if the archive has changed. It may be cut off at any point."""
     child, ending = Child(), threading.Event()
 
@@ -35,7 +39,7 @@ def upkeep_meanwhile(archive: Place, may_refit: bool, seconds: float) -> Iterato
             start = time.monotonic()
             try:
                 if (now := sources.refresh()) != version or start - done_at > _IDLE_SECONDS:
-                    child.submit(partial(_round, archive, may_refit))
+                    child.submit(partial(_round, archive, may_refit, address))
                     child.collect()
                     version, done_at = now, start
                 pause = max(seconds, min(_REST * (time.monotonic() - start), _LONGEST_REST))
@@ -56,12 +60,15 @@ def upkeep_meanwhile(archive: Place, may_refit: bool, seconds: float) -> Iterato
         child.close()
 
 
-def _round(archive: Place, may_refit: bool) -> None:
+def _round(archive: Place, may_refit: bool, address: str | None) -> None:
     if hasattr(os, "setpriority"):
         os.setpriority(os.PRIO_PROCESS, 0, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
     (store := Store(archive)).require()
     catalogue = Catalogue(store)
     if may_refit and refit_is_due(store, readings := catalogue.readings()):
-        refit(store, readings, lambda jobs: (job() for job in jobs))
+        with closing(Crew()) as crew:
+            if address:
+                crew.spread(address, Needs.to_write(store))
+            refit(store, readings, crew.map if address else in_turn)
     store.consistently(partial(keep_up, store, catalogue))
-    keep_cache_up(store, wait=False)
+    keep_cache_up(store, wait=False, on_cluster=bool(address))

@@ -21,39 +21,38 @@ class Crash:
 class Workers(Protocol):
     """Processes that run one job each at a time, so that a crash points to its cause."""
 
-    size: int
+    @property
+    def size(self) -> int: ...
 
     def submit(self, job: Job) -> None:
         """Start a job. Fewer than `size` must be running."""
 
-    def collect(self) -> tuple[Job, Any]:
-        """Wait for a job's result, or `Crash`. What the job raised is raised here."""
+    def collect(self) -> tuple[Job, Any] | None:
+        """Wait for a job's result or `Crash`, or until `size` grows. A job's error is raised."""
 
     def close(self) -> None: ...
 
 
-def run(workers: Workers, jobs: Iterable[Job], urgent: deque[Job]) -> Iterator[tuple[Job, Any]]:
+def run(
+    workers: Workers, jobs: Iterable[Job], follow: Callable[[Job, Any], Iterable[Job]]
+) -> Iterator[tuple[Job, Any]]:
     """Results as they come. `jobs` is drawn only as workers fall idle, which bounds memory.
 
-    The caller may add to `urgent` between results, and those jobs go first.
+    The jobs that `follow` from a result go first, and so to the worker that it came from.
     """
-    remaining = iter(jobs)
-    running = 0
-
-    def fill() -> None:
-        nonlocal running
-        while running < workers.size:
-            job = urgent.popleft() if urgent else next(remaining, None)
-            if job is None:
-                return
+    remaining, urgent = iter(jobs), deque[Job]()
+    running, finished = 0, None
+    while True:
+        while running < workers.size and (
+            job := urgent.popleft() if urgent else next(remaining, None)
+        ):
             workers.submit(job)
             running += 1
-
-    fill()
-    while running:
-        finished = workers.collect()
-        running -= 1
-        # The worker goes on while the caller commits.
-        fill()
-        yield finished
-        fill()
+        # The workers go on while the caller commits.
+        if finished:
+            yield finished
+        if not running:
+            return
+        if finished := workers.collect():
+            running -= 1
+            urgent += follow(*finished)

@@ -40,6 +40,10 @@ class Index(ABC):
     def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
         """Each of the rows is compared in full."""
 
+    def replicas(self) -> int:
+        """How many copies can answer, of the part that has fewest."""
+        return 1
+
     def holds(self, entries: Mapping[int, Entry]) -> bool:
         """Whether these rows are whole, and those pages' own."""
         pages = self.stored(list(entries))

@@ -30,6 +30,11 @@ ParallelMap = Callable[[Iterable[Callable[[], Any]]], Iterable[Any]]
 """Calls each job, wherever it likes, and gives their results in any order."""
 
 
+def in_turn(jobs: Iterable[Callable[[], Any]]) -> Iterable[Any]:
+    """The parallel map of a process that works alone."""
+    return (job() for job in jobs)
+
+
 def draw_order(page: str) -> tuple[int, str]:
     """A fixed shuffle of page ids, which also parts the pages of one file."""
     return zlib.crc32(page.encode()), page

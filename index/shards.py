@@ -12,6 +12,9 @@ import pyarrow.parquet as pq
 from ..ingest.errors import DamagedArchive
 from ..ingest.places import Place
 
+# One page can then be read without the rest of its shard.
+_ROW_GROUP_BYTES = 2**20
+
 
 @dataclass(frozen=True, slots=True)
 class Shard:
@@ -63,6 +66,7 @@ def write_shard(table: Place, rows: pa.Table, partition: str = "") -> Shard:
     pq.write_table(
         rows,
         sink,
+        row_group_size=max(len(rows) * _ROW_GROUP_BYTES // max(rows.nbytes, 1), 1),
         compression="zstd",
         use_dictionary=False,
         write_statistics=False,

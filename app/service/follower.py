@@ -47,7 +47,7 @@ class Follower:
         """Why the view may be out of date."""
 
     def start(self) -> None:
-        if not files_in(Cache(self._store.folder)):
+        if self._site or not files_in(Cache(self._store.folder)):
             self._build()
         self.follow()
         if any(isinstance(found, NotReady) for found in self._latest.values()):
@@ -74,6 +74,11 @@ class Follower:
             counts = self.directory.counts(ENOUGH_INK)
             self._status = seen, status_of(self._store.folder, counts, self._model)
         return self._status[1]
+
+    def replicas(self) -> int:
+        """How many copies of the index can answer, where there are fewest."""
+        states = (found.state for found in self._latest.values() if isinstance(found, Searcher))
+        return min((i.replicas() for s in states for i in (s.index, s.layouts)), default=0)
 
     def follow(self) -> None:
         with self._turn:

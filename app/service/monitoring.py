@@ -28,7 +28,9 @@ class ArchiveFigures:
         for metric, index in status.indexes.items():
             recall.add_metric([metric], index.recall)
         lag = time.monotonic() - self._follower.followed_at
+        replicas = self._follower.replicas()
         yield from (pages, recall)
+        yield GaugeMetricFamily("samehand_replicas", "Of the partition with fewest.", replicas)
         yield GaugeMetricFamily("samehand_lag_seconds", "Since the index had every page.", lag)
 
 

@@ -42,6 +42,10 @@ def serve(
     partitions: int | None,
     replicas: int | None,
 ) -> None:
+    if (partitions or replicas) and not address:
+        raise SamehandError(
+            "partitions and replicas are for a cluster. Name its head in --address."
+        )
     store, access = Store(archive), Access.from_environment(host)
     with ExitStack() as resources, suppress(KeyboardInterrupt):
         listener = resources.enter_context(_bound(host, port, access))
@@ -49,18 +53,23 @@ def serve(
         if watched or Path(store.folder.address).is_dir():
             store.create()
         store.require()
+        site = None
+        if address:
+            from ..cluster.spread import spread_site
+
+            site = resources.enter_context(spread_site(store, address, partitions, replicas))
         # Children are killed at the end, and what they leave goes with this folder.
         scratch = tempfile.TemporaryDirectory(prefix="samehand-", ignore_cleanup_errors=True)
         os.environ["TMPDIR"] = tempfile.tempdir = resources.enter_context(scratch)
         resources.enter_context(one_thread())
-        desk = Desk(store.folder, None, min(cores(), _MOST_DECODERS), refit)
+        desk = Desk(store.folder, site, min(cores(), _MOST_DECODERS), refit)
         resources.enter_context(closing(desk)).start()
         server = _server(desk, access)
         failures: list[Exception] = []
         if watched:
             watcher = Pool(1)
             resources.callback(watcher.close, _ENDING_SECONDS)
-            job = partial(_watch, archive, list(watched), refit)
+            job = partial(_watch, archive, list(watched), refit, address)
             threading.Thread(
                 target=_run_beside, args=[server, watcher, job, failures], daemon=True
             ).start()
@@ -146,9 +155,9 @@ def _run_beside(
     server.should_exit = True
 
 
-def _watch(archive: str, sources: list[str], refit: bool) -> None:
+def _watch(archive: str, sources: list[str], refit: bool, address: str | None) -> None:
     from ..commands import ingest
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    ingest(archive, sources, watch=True, refit=refit)
+    ingest(archive, sources, watch=True, refit=refit, address=address)
     raise SystemExit

@@ -60,8 +60,8 @@ def marked(mark):
     ("stop", "moment"),
     [
         (signal.SIGINT, b"gcs_server"),
-        (signal.SIGINT, b"_Worker.run"),
-        (signal.SIGTERM, b"_Worker.run"),
+        (signal.SIGINT, b"Worker.run"),
+        (signal.SIGTERM, b"Worker.run"),
     ],
 )
 def test_ray_is_gone_when_the_command_is_stopped(shelf, tmp_path, stop, moment):

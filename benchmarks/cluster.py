@@ -1,0 +1,327 @@
+"""Ingest and serve on separate Ray nodes, with the archive on S3, while nodes fail.
+
+It makes a network of its own with no route out, and needs unshare, nsenter, ip, strace and minio.
+The exit code is 1 if a page is lost or doubled, a hit differs or a query fails.
+"""
+
+import argparse
+import io
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import httpx
+import numpy as np
+from minio_server import minio
+from network import BRIDGE, SAMEHAND, Machine, isolate, outside_addresses, wait_until
+from PIL import Image, PngImagePlugin
+
+import samehand
+from samehand.index.catalogue import Catalogue
+from samehand.index.shards import ids_in
+from samehand.index.store import Store
+from samehand.ingest.pages import digest_of
+from samehand.ingest.places import Place
+from samehand.ingest.synthetic import draw_page
+
+ARCHIVE = "s3://bucket/archive"
+_HANDS = 12
+_CUT_SECONDS = 15
+
+
+class Cluster:
+    """The head offers a core only if it has but one other node."""
+
+    def __init__(self, folder, workers):
+        self.folder, self.head = folder, Machine(1, folder)
+        self.address = f"{self.head.address}:6379"
+        self.head.run_node("--host", self.head.address, "--cores", int(workers == 1))
+        self.workers = [self.join(number) for number in range(2, 2 + workers)]
+        wait_until(lambda: all(node.starts() for node in (self.head, *self.workers)))
+
+    def join(self, number):
+        (machine := Machine(number, self.folder)).run_node("--join", self.address, "--cores", 1)
+        return machine
+
+    def revive(self, worker):
+        place, starts = self.workers.index(worker), worker.starts()
+        self.workers[place] = self.join(2 + place)
+        wait_until(lambda: worker.starts() > starts)
+
+    def start(self, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = self.head.start([*SAMEHAND, *arguments, "--address", self.address], **pipes)
+        command.said = []
+        threading.Thread(target=command.said.extend, args=[command.stderr], daemon=True).start()
+        return command
+
+    def run(self, *arguments):
+        finish(self.start(*arguments))
+
+    @contextmanager
+    def serving(self, archive, *options):
+        token = os.environ["SAMEHAND_TOKEN"]
+        command = self.start("serve", archive, "--host", self.head.address, "--port", 0, *options)
+        if not (line := command.stdout.readline()):
+            finish(command)
+        headers = {"Authorization": f"Bearer {token}"}
+        with httpx.Client(base_url=line.split()[-1], headers=headers, timeout=60) as client:
+            try:
+                yield client
+            finally:
+                self.head.terminate(command)
+        finish(command)
+
+
+def finish(command):
+    if command.wait(900):
+        time.sleep(0.2)
+        raise SystemExit("".join(command.said))
+
+
+@cache
+def drawn(number, lines):
+    return Image.fromarray(draw_page(number % _HANDS, number, lines=lines, width=1000))
+
+
+def write_scans(folder, count, distinct, lines=4):
+    """Returns the ids. Beyond the distinct pages, files differ only in a comment."""
+    ids = set()
+    for number in range(count):
+        (notes := PngImagePlugin.PngInfo()).add_text("Comment", f"{folder} {number}")
+        content = io.BytesIO()
+        drawn(number % distinct, lines).save(content, "PNG", pnginfo=notes, compress_level=1)
+        (Place.of(folder) / f"{number}.png").write(content.getvalue())
+        ids.add(f"{digest_of(content)}-1")
+    return ids
+
+
+def account(archive, expected):
+    """Pages that are missing from a table, and rows beyond one a page."""
+    store = Store(archive)
+    tables = [Counter(Catalogue(store).history()["id"].to_pylist())]
+    tables.append(Counter(page.id for page in samehand.open(archive).pages()))
+    for table in store.records:
+        table.refresh()
+        tables.append(Counter(page for shard in table.shards() for page in ids_in(shard)))
+    return {
+        "lost": len({page for ids in tables for page in expected - ids.keys()}),
+        "duplicated": max(ids.total() - len(ids.keys() & expected) for ids in tables),
+    }
+
+
+def top_ten(client, page, metric="fitted"):
+    answer = client.get("/search", params={"id": page, "metric": metric}).raise_for_status()
+    return [(hit["id"], hit["distance"]) for hit in answer.json()["hits"]]
+
+
+def replicas(client):
+    return float(client.get("/metrics").text.partition("\nsamehand_replicas ")[2].split()[0])
+
+
+def like_one_machine(cluster, options):
+    """The same files go into one archive here, and into another from every node."""
+    expected = write_scans("s3://bucket/scans", options.pages, options.pages)
+    cluster.run("ingest", ARCHIVE, "s3://bucket/scans")
+    (alone := samehand.open(cluster.folder / "alone")).ingest("s3://bucket/scans")
+    if options.nodes > 2:
+        cluster.run("refit", ARCHIVE)
+        alone.refit()
+    wanted = {
+        (page, metric): [(hit.id, hit.distance) for hit in alone.search(ids=page, metric=metric)]
+        for page in sorted(expected)[:50]
+        for metric in ("fitted", "chi2")
+    }
+    figures = {
+        "same_pages": samehand.open(ARCHIVE).pages() == alone.pages(),
+        "same_model": samehand.open(ARCHIVE).status().model == alone.status().model,
+    }
+    with cluster.serving(ARCHIVE, "--partitions", options.nodes, "--replicas", 2) as client:
+        figures["same_hits"] = all(top_ten(client, *asked) == wanted[asked] for asked in wanted)
+        figures |= queries_through_a_kill(cluster, client, wanted, options)
+    return figures, expected
+
+
+def queries_through_a_kill(cluster, client, wanted, options):
+    ending, seconds, failed = threading.Event(), [], []
+
+    def keep_asking(seed):
+        random, questions = np.random.default_rng(seed), list(wanted)
+        while not ending.is_set():
+            asked, start = questions[random.integers(len(questions))], time.monotonic()
+            try:
+                if top_ten(client, *asked) != wanted[asked]:
+                    failed.append("other hits")
+            except httpx.HTTPError as error:
+                failed.append(str(error))
+            seconds.append(time.monotonic() - start)
+            ending.wait(0.02)
+
+    figures = {}
+    with ThreadPoolExecutor() as threads:
+        clients = threads.map(keep_asking, range(3))
+        try:
+            wait_until(lambda: len(seconds) > 20)
+            cluster.workers[0].kill()
+            killed = time.monotonic()
+            wait_until(lambda: replicas(client) < 2, 60)
+            if options.nodes > 2:
+                wait_until(lambda: replicas(client) == 2)
+                figures["replicas_restored_s"] = time.monotonic() - killed
+            count = len(seconds)
+            wait_until(lambda: len(seconds) > count + 20)
+        finally:
+            ending.set()
+        list(clients)
+    if options.nodes > 2:
+        for worker in cluster.workers:
+            worker.kill()
+        answer = client.get("/search", params={"id": next(iter(wanted))[0]})
+        figures["without_a_partition"] = f"{answer.status_code} {answer.json().get('detail')}"
+    for worker in list(cluster.workers):
+        cluster.revive(worker)
+    return figures | {
+        "queries": len(seconds),
+        "failed_queries": len(failed),
+        "slowest_query_s": max(seconds),
+    }
+
+
+def ingestion_through_faults(cluster, options):
+    """Work has resumed once the lost node's jobs are handed on and a commit has followed."""
+    expected = write_scans("s3://bucket/more", options.fault_pages, 8, options.fault_lines)
+    sources, figures = Store(ARCHIVE).sources, {}
+    command = cluster.start("ingest", ARCHIVE, "s3://bucket/more", "--no-refit")
+
+    def next_commit():
+        version = sources.refresh()
+        wait_until(lambda: sources.refresh() > version or command.poll() is not None)
+        if sources.refresh() == version:
+            finish(command)
+            raise SystemExit("the ingestion ended before the faults did. Give more --fault-pages.")
+
+    def resumed(machine, fault):
+        next_commit()
+        fault()
+        start = time.monotonic()
+        wait_until(lambda: any(f"{machine.address} is lost" in line for line in command.said), 90)
+        next_commit()
+        return time.monotonic() - start
+
+    killed, *others = cluster.workers
+    figures["resumed_after_kill_s"] = resumed(killed, killed.kill)
+    if others:
+        cut, *rest = others
+        start, starts = time.monotonic(), cut.starts()
+        figures["resumed_after_cut_s"] = resumed(cut, lambda: cut.connect(False))
+        time.sleep(max(start + _CUT_SECONDS - time.monotonic(), 0))
+        cut.connect(True)
+        start = time.monotonic()
+        wait_until(lambda: cut.starts() > starts)
+        figures["rejoined_s"] = time.monotonic() - start
+        # Only the node that has come back can now finish the work.
+        for machine in rest:
+            figures["resumed_on_joined_node_s"] = resumed(machine, machine.kill)
+    finish(command)
+    for machine in [killed, *others[1:]] if others else []:
+        cluster.revive(machine)
+    return figures, expected
+
+
+def speed_up(cluster, options):
+    """From a shared folder, since an S3 server would take its share of the cores."""
+    archive, rates = cluster.folder / "timed", {1: [], 2: []}
+    write_scans(cluster.folder / "first", 12, 12)
+    samehand.open(archive).ingest(cluster.folder / "first")
+    for turn, workers in enumerate((1, 2, 2, 1)):
+        write_scans(scans := cluster.folder / f"timed-{turn}", 384 * workers, 8, lines=12)
+        (sources := Store(archive).sources).refresh()
+        before = set(sources.shards())
+        command = cluster.start("ingest", archive, scans, "--no-refit", "--workers", workers)
+        finish(command)
+        sources.refresh()
+        commits = [(s.committed, len(s.read())) for s in sources.shards() if s not in before][::-1]
+        times, pages = np.array(commits).T
+        rates[workers].append(np.polyfit(times, pages.cumsum(), 1)[0])
+    one, two = map(np.mean, rates.values())
+    return {"one_worker_pages_per_s": one, "two_workers_pages_per_s": two, "speed_up": two / one}
+
+
+def fan_out(cluster, options):
+    """The partitions are tiny, so that the time is that of asking them."""
+    archive, figures = cluster.folder / "fanned", {}
+    pages = sorted(write_scans(cluster.folder / "fan", 128, 128))
+    samehand.open(archive).ingest(cluster.folder / "fan")
+    for partitions in (1, 4, 16, 64):
+        with cluster.serving(archive, "--partitions", partitions, "--replicas", 1) as client:
+            for metric in ("chi2", "fitted"):
+                for page in pages[:10]:
+                    top_ten(client, page, metric)
+                start, used = time.monotonic(), processor_seconds(client)
+                for page in pages:
+                    top_ten(client, page, metric)
+                figures[f"{partitions} {metric}"] = {
+                    "query_ms": 1000 * (time.monotonic() - start) / len(pages),
+                    "service_cpu_ms": 1000 * (processor_seconds(client) - used) / len(pages),
+                }
+    return {"fan_out": figures}
+
+
+def processor_seconds(client):
+    return float(
+        client.get("/metrics").text.partition("\nprocess_cpu_seconds_total ")[2].split()[0]
+    )
+
+
+def faults(cluster, options):
+    figures, first = like_one_machine(cluster, options)
+    more, second = ingestion_through_faults(cluster, options)
+    return {"pages": len(first | second)} | account(ARCHIVE, first | second) | figures | more
+
+
+PARTS = {"faults": faults, "speed-up": speed_up, "fan-out": fan_out}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, choices=(2, 3), default=3, help="that offer a core")
+    parser.add_argument("--pages", type=int, default=300, help="to compare with one machine")
+    parser.add_argument("--fault-pages", type=int, default=2400, help="to ingest through faults")
+    parser.add_argument("--fault-lines", type=int, default=12, help="on each of those")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    isolate()
+    # Ray's sockets need short paths.
+    with tempfile.TemporaryDirectory(dir="/tmp", prefix="c", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        (folder / "data" / "bucket").mkdir(parents=True)
+        with minio(folder, BRIDGE) as (_, settings):
+            tokens = {name: secrets.token_hex() for name in ("RAY_AUTH_TOKEN", "SAMEHAND_TOKEN")}
+            os.environ.update(settings | tokens | {"XDG_CACHE_HOME": name})
+            cluster, figures = Cluster(folder, 1 if options.nodes == 2 else 3), {}
+            try:
+                for part in options.only:
+                    figures |= PARTS[part](cluster, options)
+            finally:
+                for machine in (cluster.head, *cluster.workers):
+                    machine.kill()
+        figures["outside_addresses"] = outside_addresses(folder)
+    lines = "\n".join(f"{name}: {value}" for name, value in figures.items())
+    print(json.dumps(figures, indent=2) if options.json else lines)
+    wrong = [figures.get(n) for n in ("lost", "duplicated", "failed_queries", "outside_addresses")]
+    sys.exit(any(wrong) or not all(figures.get(n, True) for n in ("same_pages", "same_hits")))
+
+
+if __name__ == "__main__":
+    main()
