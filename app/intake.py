@@ -23,6 +23,7 @@ from .cluster.upkeeper import upkeep_meanwhile
 from .index.catalogue import having
 from .index.indexes import keep_cache_up
 from .index.naming import MetadataSheet
+from .index.progress import announced
 from .index.refit import refit_is_due
 from .index.store import Store
 from .index.upkeep import keep_up
@@ -51,7 +52,10 @@ class Intake:
     refit: bool
 
     def once(self, progress: Progress) -> Ingested:
-        with closing(Crew(self.workers)) as crew:
+        with (
+            closing(Crew(self.workers)) as crew,
+            announced(self.store.folder, progress) as progress,
+        ):
             sheet, listing = self._sheet(), list_scans(self.sources)
             with self._ingestion(crew, listing.files, False, _UPKEEP_SECONDS_IN_BULK) as ingestion:
                 files = self._in_documents(listing.files)
@@ -88,6 +92,7 @@ class Intake:
         sheet_file, sheet, present = self._sheet_file(), self._sheet(), watch.first_arrivals()
         with (
             closing(Crew(self.workers)) as crew,
+            announced(self.store.folder, progress) as progress,
             self._ingestion(crew, present, self.refit, _UPKEEP_SECONDS_WATCHING) as ingestion,
         ):
             catalogue = ingestion.ledger.catalogue

@@ -11,22 +11,20 @@ import os
 import secrets
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import httpx
 import numpy as np
-from minio_server import minio
-from network import BRIDGE, SAMEHAND, Machine, isolate, outside_addresses, wait_until
 from PIL import Image, PngImagePlugin
 
 import samehand
+from minio_server import minio
+from network import BRIDGE, SAMEHAND, Machine, isolate, outside_addresses, wait_until
 from samehand.index.catalogue import Catalogue
 from samehand.index.shards import ids_in
 from samehand.index.store import Store
@@ -81,6 +79,16 @@ class Cluster:
             finally:
                 self.head.terminate(command)
         finish(command)
+
+
+@contextmanager
+def private_cluster(workers):
+    folder = isolate()
+    (folder / "data" / "bucket").mkdir(parents=True)
+    with minio(folder, BRIDGE) as (_, settings):
+        tokens = {name: secrets.token_hex() for name in ("RAY_AUTH_TOKEN", "SAMEHAND_TOKEN")}
+        os.environ.update(settings | tokens | {"XDG_CACHE_HOME": str(folder)})
+        yield Cluster(folder, workers)
 
 
 def finish(command):
@@ -301,22 +309,9 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    isolate()
-    # Ray's sockets need short paths.
-    with tempfile.TemporaryDirectory(dir="/tmp", prefix="c", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        (folder / "data" / "bucket").mkdir(parents=True)
-        with minio(folder, BRIDGE) as (_, settings):
-            tokens = {name: secrets.token_hex() for name in ("RAY_AUTH_TOKEN", "SAMEHAND_TOKEN")}
-            os.environ.update(settings | tokens | {"XDG_CACHE_HOME": name})
-            cluster, figures = Cluster(folder, 1 if options.nodes == 2 else 3), {}
-            try:
-                for part in options.only:
-                    figures |= PARTS[part](cluster, options)
-            finally:
-                for machine in (cluster.head, *cluster.workers):
-                    machine.kill()
-        figures["outside_addresses"] = outside_addresses(folder)
+    with private_cluster(1 if options.nodes == 2 else 3) as cluster:
+        figures = {k: v for part in options.only for k, v in PARTS[part](cluster, options).items()}
+    figures["outside_addresses"] = outside_addresses(cluster.folder)
     lines = "\n".join(f"{name}: {value}" for name, value in figures.items())
     print(json.dumps(figures, indent=2) if options.json else lines)
     wrong = [figures.get(n) for n in ("lost", "duplicated", "failed_queries", "outside_addresses")]

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -14,19 +15,23 @@ BRIDGE = str(NETWORK[254])
 SAMEHAND = [sys.executable, "-m", "samehand"]
 
 _APART = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-_INSIDE = "SAMEHAND_BENCHMARK_ISOLATED"
+_FOLDER = "SAMEHAND_ISOLATED_IN"
 _TRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect", "-e", "signal=none", "-A"]
 
 
 def isolate():
-    """Run this program again, in a network of its own."""
-    if not os.environ.get(_INSIDE):
-        os.environ[_INSIDE] = "1"
-        os.execvp("unshare", ["unshare", "--map-root-user", *_APART, *sys.orig_argv])
+    """Run this program again, in a network of its own. There, it returns a scratch folder."""
+    if _FOLDER not in os.environ:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        apart = ["setpriv", "--pdeathsig", "KILL", "unshare", "--map-root-user", *_APART]
+        # Ray's sockets need short paths.
+        with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+            sys.exit(subprocess.call([*apart, *sys.orig_argv], env=os.environ | {_FOLDER: folder}))
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
     _ip("link set lo up", "link add bridge type bridge", "link set bridge up")
     _ip(f"address add {BRIDGE}/24 dev bridge")
+    return Path(os.environ[_FOLDER])
 
 
 def wait_until(condition, seconds=180):
@@ -43,6 +48,7 @@ class Machine:
 
     def __init__(self, number, folder):
         self.address, self.home = str(NETWORK[number]), folder / f"{number}"
+        self._scratch = folder / "own"
         self.home.mkdir(exist_ok=True)
         self._holder = subprocess.Popen(
             ["unshare", *_APART, "sh", "-c", "echo; exec sleep infinity"], stdout=subprocess.PIPE
@@ -55,9 +61,12 @@ class Machine:
         _ip(f"link set {self._cable} master bridge up")
         steps = ["link set lo up", f"address add {self.address}/24 dev eth0", "link set eth0 up"]
         self.shell(" && ".join(f"ip {step}" for step in steps))
+        # Ray uses the head's path for its sockets on every node.
+        self._scratch.mkdir(exist_ok=True)
+        self.shell(f"mount --bind {self.home} {self._scratch}")
 
     def start(self, command, environment=(), **options):
-        own = {"HOME": self.home, "XDG_CACHE_HOME": self.home, "RAY_TMPDIR": self.home}
+        own = {"HOME": self.home, "XDG_CACHE_HOME": self.home, "RAY_TMPDIR": self._scratch}
         entering = ["nsenter", "-t", self._first, "-n", "-p", "-m", f"--wdns={self.home}"]
         return subprocess.Popen(
             [*entering, *_TRACE, "-o", self.home / "trace", *map(str, command)],

@@ -59,11 +59,13 @@ def new_and_changed(
     catalogue: Catalogue, files: Sequence[SourceFile]
 ) -> tuple[list[SourceFile], list[SourceFile]]:
     """A changed file stands where the archive has pages."""
-    rows = catalogue.rows
-    places = [whereabouts(file) for file in files] if len(rows) else []
-    taken = {slot_of(row) for row in in_slots_of(rows, places) if row["id"]}
-    changed = {f for f, at in zip(files, places, strict=False) if slot_of(at) in taken}
-    return [file for file in files if file not in changed], [f for f in files if f in changed]
+    rows, links = catalogue.rows, {file.link for file in files} - {""}
+    sources = set(catalogue.at([file.name for file in files])["source"].to_pylist())
+    links = set(rows["link"].filter(among(rows["link"], links)).to_pylist())
+    places = {f: whereabouts(f) for f in files if f.name in sources or f.link in links}
+    taken = {slot_of(row) for row in in_slots_of(rows, list(places.values())) if row["id"]}
+    changed = {file: None for file, at in places.items() if slot_of(at) in taken}
+    return [file for file in files if not (changed and file in changed)], list(changed)
 
 
 def end_moved(

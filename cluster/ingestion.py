@@ -1,5 +1,6 @@
 """The driver of an ingestion: it hands out jobs, and is the only one to commit their shards."""
 
+import time
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ HANDFUL = 16
 
 _USUAL_JOB, _LARGEST_JOB, _JOBS_OF_USUAL_SIZE = 32, 128, 1000
 _SEED_FILES = 4096
+_COMMIT_SECONDS, _SHARE_FOR_COMMITS = 1.0, 0.2
 
 _CRASHED = Outcome(
     "failed",
@@ -102,10 +104,15 @@ class Ingestion:
         return self._seed(leaves) if self._needs_model(len(leaves)) else leaves
 
     def _finish(self, jobs: Iterable[Job]) -> None:
-        self._model = model_in_service(self._store)
+        self._model, due = model_in_service(self._store), time.monotonic() + _COMMIT_SECONDS
         for _ in self._work(jobs):
-            if self.ledger.commit_if_due():
+            if time.monotonic() >= due:
+                start = time.thread_time()
+                self.ledger.commit()
                 self._model = model_in_service(self._store)
+                # Each commit costs more as the shards grow in number.
+                spent = time.thread_time() - start
+                due = time.monotonic() + max(_COMMIT_SECONDS, spent / _SHARE_FOR_COMMITS)
         self.ledger.commit()
         self.ledger.catalogue.refresh()
 

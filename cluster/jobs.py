@@ -18,6 +18,7 @@ from ..ingest.errors import UnreadableScan
 from ..ingest.fetching import Changed, Spool, regions_of
 from ..ingest.outcomes import BLANK, Outcome, page_id
 from ..ingest.pages import Page, digest_of, read_page, writing_on
+from ..ingest.pickling import Travelling
 from ..ingest.places import Place
 from ..ingest.sources import WEB, SourceFile
 from ..ingest.synthetic import draw_page
@@ -27,7 +28,7 @@ PAGE_SECONDS = 300.0
 
 
 @dataclass(frozen=True, slots=True)
-class Leaf:
+class Leaf(Travelling):
     """One page of one file. A file that cannot be opened is one leaf with no digest."""
 
     file: SourceFile

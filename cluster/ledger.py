@@ -19,7 +19,6 @@ from .jobs import Batch, Leaf, Surveyed
 Progress = Callable[[int, int], None]
 """Is told the pages done and the pages expected, a number that grows as files are opened."""
 
-_COMMIT_SECONDS = 1.0
 # Well within the day for which the records of a replaced page are kept.
 _MEMORY_SECONDS = 3600.0
 
@@ -30,7 +29,6 @@ class Ledger:
         self._store, self._spool = store, spool
         self._known: dict[str, Outcome] = {}
         self._recalled: tuple[pa.Table, float] | None = None
-        self._committed_at = time.monotonic()
         self.begin([], lambda done, expected: None, False)
 
     def begin(self, files: Sequence[SourceFile], progress: Progress, patient: bool) -> None:
@@ -97,12 +95,6 @@ class Ledger:
         self.commit_records()
         sightings, self._sightings = self._sightings, []
         self.catalogue.record([*sightings, *map(ending, self._former_images(sightings))])
-        self._committed_at = time.monotonic()
-
-    def commit_if_due(self) -> bool:
-        if due := time.monotonic() - self._committed_at >= _COMMIT_SECONDS:
-            self.commit()
-        return due
 
     def _recall(self) -> None:
         marks, now = self.catalogue.marks, time.monotonic()

@@ -13,7 +13,6 @@ _PORT = 6379
 _HEAD_SECONDS = 120
 # Left alone, Ray takes over a minute to give up on a node that is cut off. With these, some 8 s.
 _HEALTH = {
-    "RAY_health_check_initial_delay_ms": "2000",
     "RAY_health_check_period_ms": "500",
     "RAY_health_check_timeout_ms": "1500",
     "RAY_health_check_failure_threshold": "4",

@@ -6,6 +6,7 @@ mark on a page wherever it was seen: it is `removed`, or it has `failed` and mus
 
 import time
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,29 +14,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
-from .journal import Journal, columns, first_of_each, groups
+from .journal import Journal, columns, first_of_each, groups, joined
 from .shards import among
 from .store import Store
 
+# Plain strings would overflow at 2 GB a column, which is 30 million pages.
 SCHEMA = pa.schema(
     {
         "sequence": pa.int64(),
-        "source": pa.string(),
+        "source": pa.large_string(),
         "time": pa.int64(),
-        "stamp": pa.string(),
-        "digest": pa.string(),
+        "stamp": pa.large_string(),
+        "digest": pa.large_string(),
         "pages": pa.int32(),
         "page": pa.int32(),
-        "id": pa.string(),
-        "reading": pa.string(),
-        "result": pa.string(),
-        "reason": pa.string(),
+        "id": pa.large_string(),
+        "reading": pa.large_string(),
+        "result": pa.large_string(),
+        "reason": pa.large_string(),
         "ink": pa.int32(),
         "passing": pa.bool_(),
-        "document": pa.string(),
+        "document": pa.large_string(),
         "position": pa.int32(),
-        "label": pa.string(),
-        "link": pa.string(),
+        "label": pa.large_string(),
+        "link": pa.large_string(),
     }
 )
 
@@ -57,12 +59,12 @@ class Catalogue:
     def refresh(self) -> "Catalogue":
         news = self._store.consistently(self._journal.news)
         if len(news):
-            marks, seen = marks_and_sightings(news)
+            marks, news = marks_and_sightings(news)
             self.marks = first_of_each(pa.concat_tables([marks, self.marks]), "id")
-            touched = pc.is_in(self._standing["source"], news["source"])
-            history = [seen, self._standing.filter(touched)]
-            parts = [standing(pa.concat_tables(history)), self._standing.filter(pc.invert(touched))]
-            self._standing = pa.concat_tables(parts).combine_chunks()
+            touched, older = pc.is_in(self._standing["source"], news["source"]), self._standing
+            news = standing(pa.concat_tables([news, older.filter(touched)]))
+            older = older.filter(pc.invert(touched)) if pc.any(touched).as_py() else older
+            self._standing = joined(news, older)
             self.rows = marked(self._standing, self.marks)
         return self
 
@@ -98,10 +100,14 @@ class Catalogue:
 
     def outcomes(self) -> dict[str, Outcome]:
         """By reading, the pages that need not be read again. Failures may lie in one source."""
-        rows = self.rows.filter(among(self.rows["result"], ["indexed", "skipped"]))
+        rows = self.rows.select(["reading", "result", "reason", "ink"])
+        rows = rows.filter(among(rows["result"], ["indexed", "skipped"]))
+        # Pages share far fewer outcomes than there are pages.
+        outcome = cache(Outcome)
         return {
-            reading: Outcome(*outcome)
-            for reading, *outcome in columns(rows, "reading", "result", "reason", "ink")
+            reading: outcome(*fields)
+            for part in rows.to_batches(2**16)
+            for reading, *fields in columns(part, *rows.column_names)
         }
 
 
@@ -136,6 +142,8 @@ def pages_in(rows: pa.Table, result: str) -> pa.Table:
 
 
 def marks_and_sightings(events: pa.Table) -> tuple[pa.Table, pa.Table]:
+    if not events["source"].null_count:
+        return events[:0], events
     is_mark = pc.is_null(events["source"])
     return events.filter(is_mark), events.filter(pc.invert(is_mark))
 
@@ -152,16 +160,18 @@ def settled(rows: pa.Table, retry_failed: bool) -> pa.Table:
 
 def standing(history: pa.Table) -> pa.Table:
     """A source shows the content last read from it. A failure to read it erases nothing."""
-    latest = first_of_each(history, "source")
-    unread = latest.filter(pc.is_null(latest["digest"]))
-    read = history.filter(pc.is_valid(history["digest"]))
-    _, first, source = np.unique(groups(read, "source"), return_index=True, return_inverse=True)
-    content, sequence = groups(read, "digest"), read["sequence"].to_numpy()
-    replaced_at, other = np.zeros(len(first), np.int64), content != content[first][source]
-    np.maximum.at(replaced_at, source[other], sequence[other])
-    read = read.filter(~other & (sequence >= replaced_at[source]))
-    read = read.filter(pc.not_equal(read["result"], MOVED))
-    return pa.concat_tables([unread, first_of_each(read, "source", "page")])
+    source, content = groups(history, "source"), groups(history, "digest")
+    sequence, was_read = history["sequence"].to_numpy(), pc.is_valid(history["digest"]).to_numpy()
+    latest = np.sort(np.unique(source, return_index=True)[1])
+    # Only numbers are sifted, since each copy of the rows costs as much memory as the catalogue.
+    read = np.flatnonzero(was_read)
+    _, first, own = np.unique(source[read], return_index=True, return_inverse=True)
+    replaced_at, other = np.zeros(len(first), np.int64), content[read] != content[read[first]][own]
+    np.maximum.at(replaced_at, own[other], sequence[read[other]])
+    read = read[~other & (sequence[read] >= replaced_at[own])]
+    read = read[pc.not_equal(history["result"], MOVED).to_numpy()[read]]
+    newest = np.sort(np.unique(groups(history, "source", "page")[read], return_index=True)[1])
+    return history.take(np.concatenate([latest[~was_read[latest]], read[newest]]))
 
 
 def marked(rows: pa.Table, marks: pa.Table) -> pa.Table:

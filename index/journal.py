@@ -21,7 +21,7 @@ class Journal:
         self.version, self.shards = version, shards
 
     def write(self, events: Sequence[Mapping[str, Any]]) -> None:
-        rows = pa.Table.from_pylist(list(events), self._schema)
+        rows = pa.Table.from_pylist(list(events), _as_stored(self._schema))
         while len(rows):
             sequence = pa.repeat(self._table.refresh() + 1, len(rows))
             shard = write_shard(self._table.folder, rows.set_column(0, "sequence", sequence))
@@ -36,12 +36,23 @@ class Journal:
         """
         version = self._table.refresh()
         shards, read = self._table.shards(), set(self.shards)
-        rows = pa.concat_tables(
-            [self._schema.empty_table(), *(s.read() for s in shards if s.name not in read)]
-        )
-        rows = rows.filter(pc.greater(rows["sequence"], self.version))
+        unread = (s.read().cast(self._schema) for s in shards if s.name not in read)
+        new = (rows.filter(pc.greater(rows["sequence"], self.version)) for rows in unread)
+        rows = pa.concat_tables([self._schema.empty_table(), *new])
         self.version, self.shards = version, [shard.name for shard in shards]
         return rows.sort_by([("sequence", "descending"), (self._schema.names[1], "ascending")])
+
+
+def _as_stored(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(f.with_type(pa.string()) if f.type == pa.large_string() else f for f in schema)
+
+
+def joined(newer: pa.Table, older: pa.Table) -> pa.Table:
+    """Only parts of like size are merged, so that a few new rows do not copy all the others."""
+    parts = older.to_batches()
+    while parts and len(parts[0]) <= 2 * len(newer):
+        newer = pa.concat_tables([newer, pa.Table.from_batches([parts.pop(0)])])
+    return pa.concat_tables([newer.combine_chunks(), pa.Table.from_batches(parts, older.schema)])
 
 
 def columns(rows: pa.Table, *names: str) -> Iterable[tuple[Any, ...]]:

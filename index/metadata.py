@@ -10,7 +10,12 @@ from .shards import among
 from .store import Store
 
 SCHEMA = pa.schema(
-    {"sequence": pa.int64(), "id": pa.string(), "name": pa.string(), "value": pa.string()}
+    {
+        "sequence": pa.int64(),
+        "id": pa.large_string(),
+        "name": pa.large_string(),
+        "value": pa.large_string(),
+    }
 )
 
 Cells = dict[str, str]

@@ -58,7 +58,7 @@ def _parse(file: pa.NativeFile, columns: Sequence[str] | None) -> pa.Table:
 
 
 def among(column: pa.ChunkedArray, values: Collection[str]) -> pa.ChunkedArray:
-    return pc.is_in(column, pa.array(values, pa.string()), skip_nulls=True)
+    return pc.is_in(column, pa.array(values, column.type), skip_nulls=True)
 
 
 def write_shard(table: Place, rows: pa.Table, partition: str = "") -> Shard:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ..ingest.errors import DamagedArchive, SamehandError
 from ..ingest.places import DRAFT, Place
-from .table import Table, partition_of
+from .table import Table
 
 FORMAT = 1
 _MARKER = "samehand.json"
@@ -71,8 +71,7 @@ class Store:
 
     def model_id(self) -> str | None:
         """The model in service, as of the last refresh of `vectors`, which all come from it."""
-        shards = self.vectors.shards()
-        return partition_of(shards[0]) if shards else None
+        return self.vectors.only_partition()
 
     def consistently(self, read: Callable[[], _Result]) -> _Result:
         """Start over if a file is missed: a clean-up may have overtaken the reading."""

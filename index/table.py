@@ -23,6 +23,7 @@ class Table:
         self._partition = partition
         self._log: DeltaTable | None = None
         self._seen = 0, 0
+        self._only: tuple[tuple[int, int], str | None] = self._seen, None
         self._listed: tuple[int, list[Shard]] = (0, [])
 
     def refresh(self) -> int:
@@ -49,6 +50,15 @@ class Table:
             shards = [Shard(self.folder, name, size, at / 1000) for at, name, size in files]
             self._listed = self._log.version(), shards
         return self._listed[1]
+
+    def only_partition(self) -> str | None:
+        """Of a table whose shards are all in one. It costs far less than listing them."""
+        if self._log is None or not self._partition:
+            return None
+        if self._only[0] != self._seen:
+            names = pa.table(self._log.get_add_actions())["path"]
+            self._only = self._seen, _partition_in(names[0].as_py()) if len(names) else None
+        return self._only[1]
 
     def ends_at(self, version: int, signature: int) -> bool:
         """Whether that is the latest version. It costs far less than reading the log."""
@@ -163,4 +173,8 @@ class Table:
 
 
 def partition_of(shard: Shard) -> str:
-    return shard.name.partition("/")[0].partition("=")[2]
+    return _partition_in(shard.name)
+
+
+def _partition_in(name: str) -> str:
+    return name.partition("/")[0].partition("=")[2]

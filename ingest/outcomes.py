@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .pickling import Travelling
+
 Result = Literal["indexed", "skipped", "failed", "removed"]
 
 ENOUGH_INK = 4_000
@@ -10,7 +12,7 @@ ENOUGH_INK = 4_000
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Travelling):
     result: Result
     reason: str = ""
     ink: int = 0

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from .decode import SUFFIXES
 from .errors import SamehandError, Unavailable
+from .pickling import Travelling
 from .places import S3, Place
 from .regions import region_names
 
@@ -20,7 +21,7 @@ WEB = ("http://", "https://")
 
 
 @dataclass(frozen=True, slots=True)
-class SourceFile:
+class SourceFile(Travelling):
     """A file as it was when listed. While its stamp stays the same, it is not read again."""
 
     path: str

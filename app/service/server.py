@@ -6,7 +6,7 @@ import signal
 import socket
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -38,9 +38,10 @@ def serve(
     port: int,
     watched: Sequence[str],
     refit: bool,
-    address: str | None,
-    partitions: int | None,
-    replicas: int | None,
+    address: str | None = None,
+    partitions: int | None = None,
+    replicas: int | None = None,
+    ready: Callable[[str], object] = lambda url: None,
 ) -> None:
     if (partitions or replicas) and not address:
         raise SamehandError(
@@ -75,6 +76,7 @@ def serve(
             ).start()
         listener.listen()
         print(f"Serving {printable(str(store.folder))} at {_url_of(listener)}", flush=True)
+        ready(_url_of(listener))
         anyio.run(_run, server, listener)
         if failures:
             raise failures[0]
