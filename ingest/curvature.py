@@ -14,10 +14,10 @@ THRESHOLD = 0.12
 CONCAVE, LINEAR, CONVEX = range(3)
 SIZE = 3 * 8 * ZONES * ZONES
 
-# In pixels of a shape at its one size, where a block is a pixel.
+# In blocks, each of which is a pixel.
 _MARGIN = 2
-_SMOOTHING = 2.0
-_ZONE_SPREAD = 5.5
+_SMOOTHING = 1.3
+ZONE_SPREAD = 5.5
 
 _FLAT = 1e-3
 
@@ -31,13 +31,15 @@ def curvature_features(shapes: Sequence[Mask]) -> Floats:
 
 
 def grey_levels(shape: Mask) -> Floats:
-    """At one size, centred and smoothed, with ink near 1. Curvature needs grey levels."""
-    side, room = BLOCKS + 2, BLOCKS - 2 * _MARGIN
-    height, width = (max(round(room * n / max(shape.shape)), 1) for n in shape.shape)
-    top, left = (side - height) // 2, (side - width) // 2
-    grey = np.zeros((side, side), np.float32)
-    way = cv2.INTER_AREA if max(shape.shape) > room else cv2.INTER_LINEAR
-    scaled = cv2.resize(shape.astype(np.float32), (width, height), interpolation=way)
+    """Centred and smoothed, since curvature needs grey levels, with a rim around the blocks.
+
+    Ink has one script size already. Only a shape that is too large for the blocks is scaled.
+    """
+    zoom = min((BLOCKS - 2 * _MARGIN) / max(shape.shape), 1)
+    height, width = (max(round(zoom * side), 1) for side in shape.shape)
+    grey = np.zeros((BLOCKS + 2, BLOCKS + 2), np.float32)
+    top, left = (len(grey) - height) // 2, (len(grey) - width) // 2
+    scaled = cv2.resize(shape.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
     grey[top : top + height, left : left + width] = scaled
     return np.asarray(cv2.GaussianBlur(grey, (0, 0), _SMOOTHING, borderType=cv2.BORDER_CONSTANT))
 
@@ -101,7 +103,7 @@ def _halving(directions: int, taps: Sequence[int]) -> Floats:
 def _zone_weights() -> Floats:
     """For each block, its weight in each zone: a Gaussian of 31 x 31 about the zone's middle."""
     apart = np.arange(BLOCKS)[:, None] - np.arange(ZONES // 2, BLOCKS, ZONES)
-    along = np.exp(-0.5 * (apart / _ZONE_SPREAD) ** 2) * (np.abs(apart) <= 15)
+    along = np.exp(-0.5 * (apart / ZONE_SPREAD) ** 2) * (np.abs(apart) <= 15)
     weights: Floats = np.einsum("yi,xj->yxij", along, along).astype(np.float32)
     return weights.reshape(BLOCKS, BLOCKS, -1)
 

@@ -23,7 +23,7 @@ _CALIBRATING, _TRIED = 32, 50
 class Settings:
     gamma: float = 0.1
     penalty: float = 10
-    evening: float = 0.25
+    evening: float = 0.28
     """A machine leans to its larger class. This much of the log of their ratio is taken back."""
 
 
