@@ -79,7 +79,9 @@ def test_one_character_stays_whole_though_it_holds_water_or_is_wide():
     cup, loop = np.zeros((2, 30, 70), np.uint8)
     cv2.ellipse(cup, (15, 3), (11, 22), 0, 0, 180, 1, 2)
     # Its reservoirs are deep, but a cut at either would only open a loop.
-    cv2.polylines(loop, [np.array([(2, 2), (35, 12), (67, 2), (67, 28), (35, 20), (2, 28)])], True, 1)
+    cv2.polylines(
+        loop, [np.array([(2, 2), (35, 12), (67, 2), (67, 28), (35, 20), (2, 28)])], True, 1
+    )
     for mask in (cup, loop):
         (mark,) = Mark(0, 0, mask).parts()
         assert len(reservoirs(mark.ink))

@@ -2,7 +2,14 @@ import cv2
 import numpy as np
 import pytest
 
-from samehand.ingest.inspection import (CUT_COLOUR, DROPPED_COLOUR, LINE_COLOUR, SEGMENT_COLOURS, WORD_COLOUR, draw_inspection)
+from samehand.ingest.inspection import (
+    CUT_COLOUR,
+    DROPPED_COLOUR,
+    LINE_COLOUR,
+    SEGMENT_COLOURS,
+    WORD_COLOUR,
+    draw_inspection,
+)
 from samehand.ingest.synthetic import draw_page
 
 
