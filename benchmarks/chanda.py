@@ -88,6 +88,7 @@ def score(enrolment, tested, settings, figures):
             ]
         )
 
+    misses = [(writer, poll) for poll, writer in polls if poll.writer != writer]
     return {
         "writers": len(classifier.names()),
         "enrolled allographs": len(classifier.rows),
@@ -100,6 +101,10 @@ def score(enrolment, tested, settings, figures):
         "wrong votes at 0.6 or more %": percent([it.confidence >= 0.6 for it in wrong]),
         "training s": round(trained - start, 1),
         "vote on a page s": round((polled - trained) / len(polls), 2),
+        "misses": [
+            [writer, [(it.writer, it.votes) for it in poll.candidates[:4]]]
+            for writer, poll in misses
+        ],
     }
 
 
@@ -118,7 +123,7 @@ def main():
     for name in SETS:
         parser.add_argument(f"--{name}", type=Path, metavar="FOLDER")
     parser.add_argument("--figures", type=Path, metavar="FOLDER", help="draw Figures 5 to 7 there")
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--json", action="store_true", help="with the votes on each missed page")
     options = vars(parser.parse_args())
     if not (given := [name for name in SETS if options[name]]):
         parser.error("name at least one set")
@@ -128,7 +133,7 @@ def main():
         print(json.dumps(results, indent=2))
         return
     print(" " * 30, *(f"{name:>20}" for name in results))
-    for figure in next(iter(results.values())):
+    for figure in list(next(iter(results.values())))[:-1]:
         print(f"{figure:30}", *(f"{result[figure]:>20}" for result in results.values()))
 
 

@@ -49,7 +49,7 @@ def find_lines(mask: Mask, height: float) -> Lines:
     for at in range(len(edges)):
         lines = _crossing(middles[:, at], seen[:, at], reach)
         cost = profiles[:, at] + smooth[:, at]
-        rows = middles[lines, at].astype(int)
+        rows = middles[lines, at].clip(0, len(mask) - 1).astype(int)
         pieces = [upper + _clearest(cost[upper : lower + 1]) for upper, lower in pairwise(rows)]
         of_rows[:, at] = np.repeat(lines, np.diff([0, *pieces, len(mask)]))
     return Lines(stripe, of_rows, middles)
@@ -70,20 +70,24 @@ def _crests(profiles: Floats, reach: int, faintest: float) -> list[Integers]:
 
 
 def _joined(crests: list[Integers], reach: int) -> tuple[Floats, Flags]:
-    """Each line's row in each stripe, carried level past its ends, and where it was seen."""
-    lines: list[dict[int, int]] = []
-    latest = np.empty(0)
+    """Each line's row in each stripe, and where it was seen. Elsewhere it follows the others."""
+    lines: list[dict[int, float]] = []
+    stripes, drift = np.arange(len(crests)), np.zeros(len(crests))
     for stripe, rows in enumerate(crests):
-        gaps = np.abs(rows[:, None] - latest)
-        for crest, row in enumerate(rows):
-            line = gaps[crest].argmin() if gaps.size else None
-            if line is not None and gaps[crest, line] <= reach and gaps[:, line].argmin() == crest:
-                lines[line][stripe] = row
+        gaps = rows[:, None] - drift[stripe] - np.array([line[max(line)] for line in lines])
+        nearest = np.abs(gaps).argmin(1) if gaps.size else np.empty(0, int)
+        joined = {
+            crest: line
+            for crest, line in enumerate(nearest.tolist())
+            if abs(gaps[crest, line]) <= reach and np.abs(gaps[:, line]).argmin() == crest
+        }
+        drift[stripe:] += np.median([gaps[pair] for pair in joined.items()] or [0])
+        for crest, row in enumerate(rows - drift[stripe]):
+            if crest in joined:
+                lines[joined[crest]][stripe] = row
             else:
                 lines.append({stripe: row})
-        latest = np.array([line[max(line)] for line in lines])
-    stripes = np.arange(len(crests))
-    middles = np.array([np.interp(stripes, list(line), list(line.values())) for line in lines])
+    middles = drift + [np.interp(stripes, list(line), list(line.values())) for line in lines]
     seen = np.array([np.isin(stripes, list(line)) for line in lines])
     # A line that runs beside a longer one is a stray piece of it.
     kept: list[int] = []

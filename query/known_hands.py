@@ -29,7 +29,7 @@ MOST_BY_ONE_WRITER = 800
 """Training takes time by the square of the allographs, so beyond these limits they are sampled."""
 
 _MACHINES = "points", "starts", "weights", "biases"
-_VERSION = 2
+_VERSION = 3
 """Counts changes to segmenting, to the feature and to training."""
 _POINTS_TO_AN_ALLOGRAPH = 200
 _ALLOGRAPHS_TO_A_PAGE = 100

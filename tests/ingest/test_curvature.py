@@ -21,7 +21,7 @@ RADIUS = np.hypot(X, Y)
 
 def edge(inside):
     """Soft ink wherever the argument is positive."""
-    return (0.5 + 0.5 * np.tanh(inside)).astype(np.float32)
+    return (0.5 + 0.5 * np.tanh(inside / 3)).astype(np.float32)
 
 
 def shares(spectra, axis):
@@ -47,11 +47,34 @@ def test_a_tilted_ellipse_has_its_textbook_curvature():
 
 
 @pytest.mark.parametrize(
-    ("inside", "level"),
-    [(5 - RADIUS, CONVEX), (RADIUS - 5, CONCAVE), (13 - RADIUS, LINEAR), (RADIUS - 13, LINEAR)],
+    ("radius", "ink", "level"),
+    [(7.5, 1, CONVEX), (7.5, -1, CONCAVE), (9.5, 1, LINEAR), (9.5, -1, LINEAR)],
 )
-def test_the_threshold_lies_between_radii_of_five_and_thirteen(inside, level):
-    assert shares(spectrum(edge(inside)), 0)[level] > 0.97
+def test_a_bend_counts_from_a_radius_of_one_over_the_threshold(radius, ink, level):
+    # The grey changes only outside the radius for a gentle bend, and inside it for a sharp one.
+    beyond = (RADIUS**2 - radius**2) * (1 if level == LINEAR else -1)
+    assert shares(spectrum(ink * beyond.clip(0) ** 2), 0)[level] > 0.88
+
+
+def test_a_dot_is_convex_a_small_hole_concave_and_a_stroke_straight():
+    dot, hole, stroke = (
+        shares(found.reshape(3, -1), 0)
+        for found in curvature_features(
+            [
+                shape[3:-3, 3:-3].astype(np.uint8)
+                for shape in (
+                    RADIUS < 4,
+                    (RADIUS > 4) & (RADIUS < 20),
+                    (abs(X + 0.4 * Y) < 2) & (RADIUS < 22),
+                )
+            ]
+        )
+    )
+    assert dot[CONVEX] > 0.85
+    assert stroke[LINEAR] > 0.8
+    # The hole has a sixth of the outline.
+    assert hole[CONCAVE] == pytest.approx(1 / 6, abs=0.05)
+    assert dot[CONCAVE] + stroke[CONCAVE] < 0.01
 
 
 @pytest.mark.parametrize("direction", range(8))
