@@ -92,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument("--group", metavar="COLUMN", help="one hit for each document or writer")
     _add_ranking(search)
     search.add_argument("--strength", action="store_true", help="say how strong each match is")
+    _add_report(search)
     _add_json(form := search.add_mutually_exclusive_group())
     form.add_argument("--csv", dest="as_csv", action="store_true", help="print CSV")
 
@@ -153,7 +154,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_workers(evaluate)
 
-    command(commands.demo, archive=False)
+    demo = command(commands.demo, archive=False)
+    demo.add_argument("--serve", action="store_true", help="open the web page on such pages")
+    demo.add_argument("--port", type=_port, default=0, help="for --serve. Default: a free one")
     return parser
 
 
@@ -181,6 +184,7 @@ def _add_hand_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         compare.add_argument(f"--page-{side}", type=_count, metavar="N", help="of that file")
     compare.add_argument("--archive", help="the reference population, for a likelihood ratio")
     compare.add_argument("--where", metavar="CONDITION", help="narrow the population", **_REPEATED)
+    _add_report(compare)
     _add_json(compare)
 
     group = command(hand_commands.group)
@@ -199,6 +203,10 @@ def _add_query(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--id", dest="ids", metavar="ID", help="a stored page", **_REPEATED)
     parser.add_argument("--page", type=_count, metavar="N", help="use only this page of the file")
     parser.add_argument("--region", metavar="X,Y,W,H", help="in the scan's pixels")
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="write a report with pictures too")
 
 
 def _add_workers(parser: argparse.ArgumentParser) -> None:

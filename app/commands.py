@@ -47,9 +47,16 @@ def _watch(archive: Archive, sources: list[str], options: dict[str, Any]) -> Non
                 print("Watching for more. Ctrl-C ends it.", flush=True)
 
 
-def search(archive: str, images: list[str], as_json: bool, as_csv: bool, **options: Any) -> None:
+def search(
+    archive: str, images: list[str], as_json: bool, as_csv: bool, report: str | None, **options: Any
+) -> None:
     """List the pages whose hand is nearest to that of a scan, or of a stored page."""
-    hits = Archive(archive).search(images, **options)
+    if report is None:
+        hits = Archive(archive).search(images, **options)
+    else:
+        from .web.report_files import ReportFile
+
+        hits = ReportFile(report).search(Archive(archive), images, **options)
     for warning in hits.warnings:
         printing.complain(warning)
     if as_json:
@@ -148,8 +155,14 @@ def evaluate(labels: str, as_json: bool, **options: Any) -> int:
     return 1 if any(page.result == "failed" for page in result.unread) else 0
 
 
-def demo() -> None:
+def demo(serve: bool, port: int) -> None:
     """Draw pages in synthetic hands, ingest them and search."""
+    if serve:
+        from .web.demonstration import serve_demonstration
+
+        serve_demonstration(port)
+        return
+
     from PIL import Image
 
     from .ingest.synthetic import draw_page

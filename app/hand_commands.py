@@ -34,15 +34,27 @@ def identify(archive: str, images: list[str], as_json: bool, **options: Any) -> 
 
 
 def compare(
-    a: str, b: str, archive: str | None, where: list[str], as_json: bool, **pages: int | None
+    a: str,
+    b: str,
+    archive: str | None,
+    where: list[str],
+    as_json: bool,
+    report: str | None,
+    **pages: int | None,
 ) -> None:
     """Weigh the evidence that two pages are in one hand."""
+    if report is not None:
+        from .web.report_files import ReportFile
+
+        file = ReportFile(report)
     if archive is not None:
         found = Archive(archive).compare(a, b, where=where, **pages)
     elif where:
         raise SamehandError("--where narrows the reference population, so it needs --archive.")
     else:
         found = hands.compare(a, b, **pages)
+    if report is not None:
+        file.comparison(found, archive, [a, b])
     printing.show(found, as_json, hand_text.comparison_lines(found))
 
 

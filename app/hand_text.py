@@ -69,8 +69,8 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
         meaning = f" {STRENGTHS[found.strength]}" if found.strength else ""
         yield f"Likeness {found.likeness:.1f}.{meaning}"
     if found.likelihood_ratio is not None and found.bounds:
-        yield f"Likelihood ratio {_ratio(found.likelihood_ratio)}: {found.verbal}."
-        least, most = map(_ratio, found.bounds)
+        yield f"Likelihood ratio {ratio_text(found.likelihood_ratio)}: {found.verbal}."
+        least, most = map(ratio_text, found.bounds)
         reached = ", and this one is at the limit" * (found.likelihood_ratio in found.bounds)
         yield f"The reference data supports ratios from {least} to {most}{reached}."
     else:
@@ -115,7 +115,7 @@ def change_lines(found: Changes) -> Iterator[str]:
         yield printable(f"{place:5}  {it.hand or '':4}  {plot:{_BAR + 7}}  {name}")
 
 
-def _ratio(ratio: float) -> str:
+def ratio_text(ratio: float) -> str:
     """Two digits are all that the data can bear."""
     rounded = f"{float(f'{max(ratio, 1 / ratio):.2g}'):,g}"
     return rounded if ratio >= 1 else f"1/{rounded}"

@@ -12,8 +12,8 @@ from ..ingest.places import Place
 from ..ingest.sources import source_name
 from ..query.boxes import Box
 from ..query.specimens import Specimen, opened, specimens
+from ..web.darkroom import Darkroom
 from ..web.folios import Folio
-from ..web.gallery import Gallery
 from ..web.pictures import Picture as Picture
 from . import limits
 from .uploads import Upload
@@ -51,7 +51,7 @@ def surveyed(upload: Upload) -> tuple[str, int]:
 
 def picture_of(archive: Place, entry: Entry, side: int, ink: bool) -> Picture:
     """The scan if it is within reach and unchanged, and otherwise the stored ink."""
-    return Gallery(archive).pyramid(Folio.stored(entry), ink).whole(side)
+    return Darkroom(archive).pyramid(Folio.stored(entry), ink).whole(side)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What the service does, apart from HTTP. Any number of threads may call it."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,10 +20,11 @@ from ..query.listing import listed
 from ..query.question import Question
 from ..reports import Problem
 from . import limits
-from .decoding import Picture, check_upload, get_ready, picture_of, specimens_in
+from .decoding import Picture, check_upload, picture_of, specimens_in
 from .follower import Follower
 from .hand_desk import HandDesk
 from .uploads import Upload, take_upload
+from .viewing import Viewing
 
 _Result = TypeVar("_Result")
 
@@ -54,14 +54,14 @@ class Desk:
         self.archive, self._refit = archive, refit
         self._decoders, self._writer = Pool(decoders), Pool(1)
         self.hands = HandDesk(self)
+        self.viewing = Viewing(archive, self.follower, self.decoded)
 
     def start(self) -> None:
         self.follower.start()
-        job = partial(get_ready, self.follower.model())
-        threading.Thread(target=self._decoders.call, args=[job], daemon=True).start()
+        self.viewing.start()
 
     def close(self) -> None:
-        for part in (self.hands, self.follower, self._decoders, self._writer):
+        for part in (self.hands, self.follower, self._decoders, self._writer, self.viewing):
             part.close()
 
     def search(

@@ -10,7 +10,7 @@ QUERY_PAGES = 100
 UPLOAD_PAGES = 1000
 PICTURE_SIDE = 10_000
 
-REPORT_HITS = 200
+VIEWED_HITS = 200
 
 # Scans that were dropped on the web page are held within these bounds. The least used go first.
 DROPPED_FILES, DROPPED_BYTES, DROPPED_SECONDS = 128, 2 * 2**30, 2 * 3600

@@ -32,6 +32,7 @@ from .gate import SEND_AS_FORM, Gate, refusal
 from .hand_routes import add_hands
 from .monitoring import Counting, registry_of
 from .uploads import Upload, received
+from .view_routes import add_web_page
 
 _STATUSES: dict[type[Exception], int] = {
     NotFound: 404,
@@ -122,6 +123,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     _add_pages(guarded, desk)
     add_hands(guarded, desk.hands)
     app.include_router(guarded)
+    add_web_page(app, desk, access)
     for kind in (*_STATUSES, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Gate, access=access)

@@ -12,9 +12,9 @@ from samehand.index.store import Store
 from samehand.ingest.decode import open_scan
 from samehand.ingest.pages import digest_of
 from samehand.query.boxes import Box
-from samehand.web import gallery, pictures
+from samehand.web import darkroom, pictures
+from samehand.web.darkroom import Darkroom
 from samehand.web.folios import Folio
-from samehand.web.gallery import Gallery
 
 
 def pixels(picture, mode="L"):
@@ -53,7 +53,7 @@ def test_colour_is_kept_and_lies_where_the_grey_does(kind, mode):
 def test_a_strip_of_the_scan_lies_on_that_of_its_ink(tmp_path, zoom, degrees, box):
     page = Image.fromarray(scans.page(1)).rotate(degrees, Image.BICUBIC, fillcolor=235)
     ImageOps.scale(page, zoom).save(path := tmp_path / "a.png", compress_level=0)
-    scan, ink = map(partial(Gallery(None).strip, folio_of(path), box), (False, True))
+    scan, ink = map(partial(Darkroom(None).strip, folio_of(path), box), (False, True))
     assert (scan.shows, ink.shows) == ("scan", "ink")
     inked = pixels(ink) < 100
     assert inked.mean() > 0.02 and (pixels(scan)[inked] < 190).mean() > 0.9
@@ -65,15 +65,15 @@ def test_tiles_make_up_a_page_that_had_to_be_halved(tmp_path, monkeypatch):
     page.resize((2001, 2 * page.height + 1)).save(path := tmp_path / "a.png", compress_level=0)
     expected = np.asarray(page.resize((1001, page.height + 1)))
     for ink, least in ((False, 0.97), (True, 0.7)):
-        pyramid = Gallery(None).pyramid(folio_of(path), ink)
+        pyramid = Darkroom(None).pyramid(folio_of(path), ink)
         left, right = (pixels(pyramid.tile(0, column, 0)) for column in (0, 1))
         assert alike(np.hstack([left[:, :-1], right[:, 1:]]), expected) > least
         assert not (pyramid.tile(0, 2, 0) or pyramid.tile(2, 0, 0))
 
 
 def test_what_is_kept_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(gallery, "ROOM_BYTES", 2_000_000)
-    kept, folios = Gallery(None), [folio_of(p) for p in scans.save_hands(tmp_path, range(4), 1)]
+    monkeypatch.setattr(darkroom, "ROOM_BYTES", 2_000_000)
+    kept, folios = Darkroom(None), [folio_of(p) for p in scans.save_hands(tmp_path, range(4), 1)]
     for folio in folios:
         kept.pyramid(folio)
     assert folios[-1] in kept.folios() and folios[0] not in kept.folios()

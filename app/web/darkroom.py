@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -9,7 +10,7 @@ from cachetools import TTLCache, cached
 
 from ..index.store import Store
 from ..ingest.arrays import Floats, Grey
-from ..ingest.errors import SamehandError
+from ..ingest.errors import SamehandError, UnreadableScan
 from ..ingest.ink import SCRIPT_SIZE
 from ..ingest.places import Place
 from ..query.boxes import Box
@@ -24,7 +25,7 @@ STRIP = 40 * SCRIPT_SIZE, 9 * SCRIPT_SIZE
 _Result = TypeVar("_Result")
 
 
-class Gallery:
+class Darkroom:
     """`decoded` runs the jobs that open a scan, which a service does in a child process."""
 
     def __init__(
@@ -61,7 +62,7 @@ class Gallery:
 
         def make() -> Pyramid:
             writing = self.writing(folio)
-            scan = None if ink else self._decoded(partial(_shown_scan, self._archive, folio))
+            scan = None if ink else self._from_scan(partial(_shown_scan, self._archive, folio))
             if scan is None:
                 return Pyramid.of(ink_page(writing), "ink", writing.scan_size)
             return Pyramid.of(scan, "scan", writing.scan_size)
@@ -74,8 +75,11 @@ class Gallery:
         def make() -> Picture:
             writing = self.written(folio, box)
             window = between_lines(writing.contours, fullest_window(writing.contours, *STRIP))
+            if not (ink or folio.reading):
+                # A scan that is asked about is shown whole too.
+                return self.pyramid(folio).window(writing, window)
             job = partial(_scan_strip, self._archive, folio, writing.to_scan, window)
-            if not ink and (strip := self._decoded(job)):
+            if not ink and (strip := self._from_scan(job)):
                 return Picture(strip, "scan", writing.scan_size)
             return ink_window(writing, window)
 
@@ -91,6 +95,12 @@ class Gallery:
         with self._turn:
             for key in [key for key in self._cache if key[0] in folios]:
                 self._cache.pop(key, None)
+
+    def _from_scan(self, job: Callable[[], _Result]) -> _Result | None:
+        """A scan that crashes its decoder is out of reach too."""
+        with suppress(UnreadableScan):
+            return cast(_Result, self._decoded(job))
+        return None
 
     def _kept(self, make: Callable[[], _Result], *key: object) -> _Result:
         return cast(_Result, self._once(key, make))

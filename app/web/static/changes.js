@@ -1,0 +1,75 @@
+// Hands: where the hand changes along a document.
+
+import { archive, get } from "./api.js";
+import { count, h } from "./dom.js";
+import { handsHeading, nameHand, pageCard, spread, writerOf } from "./naming.js";
+import { cautions, emptyArchive, finder, lastPart, paged, state } from "./parts.js";
+import { link } from "./routing.js";
+
+const DOCUMENTS = 40;
+const COLOURS = 6;
+
+export async function changesView(parameters, signal) {
+  if (!archive.status.indexed) return emptyArchive();
+  if (parameters.get("document")) return documentView(parameters.get("document"), signal);
+  const row = ({ name, pages }) => h("li",
+    h("a", { href: link("hands/changes", { document: name }) },
+      h("bdi.name", lastPart(name)), h("span.path", h("bdi", { dir: "ltr" }, name)), h("span.quiet", count(pages, "page"))));
+  const none = state("No document has several pages",
+    "A PDF or a multi-page TIFF is one. For folders of scans, ingest them with --document folder.");
+  const { field, results } = await finder("Find a document", parameters, (contains) =>
+    paged("ul.rows", async (start) => {
+      const { documents, next } = await get("documents", { contains, start, limit: DOCUMENTS }, signal);
+      return { items: documents.map(row), next };
+    }, contains ? state("No document has that name", "Try a shorter part of it.") : none));
+  return h("", handsHeading("hands/changes", field), results);
+}
+
+async function documentView(name, signal) {
+  const { pages, threshold, changes, warnings } = await get("changes", { document: name }, signal);
+  const runs = [];
+  pages.forEach((placed, place) => {
+    if (placed.change || !place) runs.push({ first: place + 1, pages: [] });
+    runs.at(-1).pages.push(placed);
+    runs.at(-1).hand ??= placed.hand;
+  });
+  const rows = runs.map((run, place) => runRow(run, runs[place - 1], signal));
+  return h("",
+    h("a.back", { href: link("hands/changes") }, "Documents"),
+    h(".heading", h("h1", h("bdi", lastPart(name))),
+      h("p.quiet", `${count(pages.length, "page")}, ${changes.length ? count(changes.length, "change") : "no change"} of hand`)),
+    cautions(warnings), chart(runs, threshold, rows), h("ol.groups", rows));
+}
+
+const colour = (hand) => (hand ? `hand-${(hand - 1) % COLOURS}` : "");
+const span = ({ first, pages }) =>
+  pages.length > 1 ? `Pages ${first} to ${first + pages.length - 1}` : `Page ${first}`;
+
+function chart(runs, threshold, rows) {
+  const values = runs.flatMap((run) => run.pages.map((placed) => placed.likeness ?? 0));
+  const most = values.reduce((a, b) => Math.max(a, b), 1.5 * threshold);
+  const height = (likeness) => `${100 * Math.max(likeness, 0) / most}%`;
+  const bars = (run, place) => h(`button.run.${colour(run.hand)}`, {
+    style: { flexGrow: run.pages.length },
+    "aria-label": `${span(run)}, hand ${run.hand}`,
+    onclick: () => rows[place].scrollIntoView({ behavior: "smooth", block: "center" }),
+  }, run.pages.map(({ likeness, change }, offset) =>
+    h(likeness == null ? "i.unjudged" : change ? "i.change" : "i",
+      { style: { height: height(likeness ?? 0) }, title: `Before page ${run.first + offset}` })),
+  h("b", run.hand && `${runs.length > 12 ? "" : "Hand "}${run.hand}`));
+  return h("figure.chart",
+    h(".bars", runs.map(bars), h(".threshold", { style: { bottom: height(threshold) } })),
+    h("figcaption.quiet", "Each bar stands between two pages, and shows how alike the writing is on its two sides. Below the line, the hand changes."));
+}
+
+function runRow(run, before, signal) {
+  const judged = (some) => some.pages.filter((placed) => placed.hand).map((placed) => placed.page);
+  const pages = judged(run);
+  return h("li.group",
+    h(".heading", h(`b.side.${colour(run.hand)}`, String(run.hand ?? "?")), h("h2", span(run)), h("span.spacer"),
+      h(".buttons",
+        before && h("a.button", { href: link("compare", { a: judged(before).at(-1)?.id, b: pages[0]?.id }) }, "Compare across the change"),
+        archive.mayWrite && pages.length > 0 &&
+          h("button", { onclick: () => nameHand(pages, pages[0].metadata.writer) }, "Name…"))),
+    h("ul.cards", spread(run.pages).map(({ page }) => pageCard(page, signal, writerOf(page)))));
+}

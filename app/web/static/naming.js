@@ -1,0 +1,72 @@
+// Giving pages a writer. Naming, confirming, merging and correcting are all that, and can be undone.
+
+import { archive, get, setWriter } from "./api.js";
+import { complain, count, dialog, h, toast } from "./dom.js";
+import { condition, valueField } from "./filters.js";
+import { pageName, segments } from "./parts.js";
+import { strip } from "./pictures.js";
+import { link, reload } from "./routing.js";
+
+const MOST_POOLED = 20;
+
+export function handsHeading(view, ...extra) {
+  const tabs = [["Known writers", "hands"], ["Proposed groups", "hands/groups"], ["Changes of hand", "hands/changes"]];
+  return h(".heading", h("h1", "Hands"),
+    segments("Hands", tabs.map(([text, to]) => [text, link(to), to === view])), h("span.spacer"), extra);
+}
+
+export const searchWithAll = (pages) =>
+  h("a.button", { href: link("search", { id: pages.slice(0, MOST_POOLED).map((page) => page.id) }) }, "Search with this hand");
+
+export function pageCard(page, signal, ...extra) {
+  return h("li.card",
+    h("a", { href: link("search", { id: page.id }), "aria-label": "Search from this page" }, strip(page.id, signal)),
+    h(".caption", pageName(page, true), extra));
+}
+
+/** The first, the middle and the last. */
+export const spread = (pages) => [...new Set([pages[0], pages[pages.length >> 1], pages.at(-1)])];
+
+export const writerOf = (page) => h("bdi.quiet", page.metadata.writer);
+
+export async function setAll(pages, writer) {
+  await write(pages, writer);
+  const undo = async () => {
+    for (const [earlier, some] of Map.groupBy(pages, (page) => page.metadata.writer ?? null)) await write(some, earlier);
+    toast("Undone.");
+    reload();
+  };
+  const told = count(pages.length, "page");
+  toast(writer ? [`Named ${told} `, h("bdi", writer), "."] : `Took the name off ${told}.`,
+    { name: "Undo", run: () => undo().catch(complain) });
+}
+
+const write = (pages, writer) => setWriter(pages.map((page) => page.id), writer);
+
+/** `then(writer)` follows the change. */
+export function nameHand(pages, suggested, then = reload) {
+  const earlier = [...new Set(pages.map((page) => page.metadata.writer).filter(Boolean))];
+  const [field, suggestions] = valueField(() => "writer", { value: suggested, required: true, autofocus: true });
+  const merging = h("p.caution", { hidden: true }, "That writer is known already, so these pages join theirs.");
+  const check = async () => {
+    const name = field.value.trim();
+    const asks = name && !earlier.includes(name) && archive.columns.includes("writer");
+    const found = asks && (await get("pages", { where: condition("writer", "=", name), limit: 1 }).catch(() => null));
+    if (name === field.value.trim()) merging.hidden = !found?.pages?.length;
+  };
+  field.addEventListener("input", check);
+  const made = dialog(`Who wrote ${pages.length > 1 ? `these ${count(pages.length, "page")}` : "this page"}?`, [
+    h("label.field", "Writer", field), suggestions, merging,
+    earlier.length > 0 && h("p.quiet", "This replaces ",
+      earlier.slice(0, 5).map((name, place) => [place > 0 && ", ", h("bdi", name)]), earlier.length > 5 && " and others", "."),
+    h(".buttons", h("button.primary", "Save"),
+      earlier.length > 0 && h("button", { value: "none", formnovalidate: true }, "Not known"),
+      h("button", { type: "button", onclick: () => made.close() }, "Cancel")),
+  ], async (action) => {
+    const writer = action === "none" ? null : field.value.trim();
+    if (writer === "") throw new Error("Type a name.");
+    await setAll(pages, writer);
+    then(writer);
+  });
+  field.select();
+}
