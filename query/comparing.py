@@ -53,8 +53,9 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
     with one_thread():
         scans = gallery.scans_of([a, b])
         left_out = _hands_of(gallery, reference, scans, pages)
-        rows = reference.rows[~np.isin(reference.writers, left_out)]
-        company = gallery.company(rows := np.setdiff1d(rows, scans), [a, b])
+        kept = ~(np.isin(reference.writers, left_out) | np.isin(reference.rows, scans))
+        rows = reference.rows[kept]
+        company = gallery.company(rows, [a, b], reference.cosines[np.ix_(kept, kept)])
         likeness = float(company.likeness(np.arange(len(company)))[0, 1])
     same, other = reference.same.without(left_out), reference.other.without(left_out)
     counts = len(np.unique(same.writers)), len(same.likeness), len(other.likeness)

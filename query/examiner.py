@@ -113,8 +113,7 @@ class Examiner:
             "too little ink" if little else "named" if poll.writer else "tie",
             "curvature-svm",
             tuple(page for guest in guests for page in guest.pages),
-            None,
-            (OWN_LABEL,) * (known.count < gallery.labelled.count),
+            warnings=(OWN_LABEL,) * (known.count < gallery.labelled.count),
         )
 
     @cached_property

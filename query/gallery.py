@@ -32,6 +32,8 @@ from .sorting import components
 from .specimens import Specimen, stored_region
 
 _COMMON_TRAITS = 256
+# Enough to find the nearest few pages. A search needs more, for its whole shortlist.
+_FEW_CANDIDATES = 300
 # Rounding each cell to -1, 0 or 1 leaves this much of a cosine.
 _TERNARY = 0.81
 
@@ -72,6 +74,11 @@ class Gallery:
     @cached_property
     def labelled(self) -> Selection:
         return self.live.within(self.directory.having(WRITER))
+
+    @cached_property
+    def writers(self) -> int:
+        question = "SELECT count(DISTINCT value) FROM facets WHERE name = ?"
+        return int(self.directory.ask(question, WRITER)[0][0])
 
     def present(self, rows: Rows) -> Rows:
         rows = rows[rows < len(self.live.flags)]
@@ -152,9 +159,16 @@ class Gallery:
         return [{name: cells[[n]] for name, cells in kept.items()} for n in range(len(rows))]
 
     def nearest(
-        self, vectors: Sequence[Arrays], count: int, among: Selection | None = None
+        self,
+        vectors: Sequence[Arrays],
+        count: int,
+        among: Selection | None = None,
+        roughly: bool = False,
     ) -> list[Ranking]:
-        return self._fitted.index.nearest(vectors, count, among or self.live)
+        index = self._fitted.index
+        if roughly:
+            index = replace(index, candidates=min(index.candidates, _FEW_CANDIDATES))
+        return index.nearest(vectors, count, among or self.live)
 
     def set_apart(self, vectors: Sequence[Arrays]) -> Sequence[Arrays]:
         """Without the traits that the archive's pages have in common, such as their language."""
@@ -164,17 +178,12 @@ class Gallery:
         rest = set_apart(stacked(vectors)["vector"].astype(np.float32), self._sample)
         return [self._form.keep(quantise(vector)[None]) for vector in rest]
 
-    def company(self, rows: Rows, guests: Sequence[Guest] = ()) -> Company:
-        """The guests come first, and then the rows."""
+    def company(
+        self, rows: Rows, guests: Sequence[Guest] = (), known: Floats | None = None
+    ) -> Company:
+        """The guests come first, and then the rows, whose cosines may be `known` already."""
         kept = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
-        first, rest = (
-            {name: cells[part] for name, cells in kept.items()}
-            for part in (slice(1), slice(1, None))
-        )
-        cosines = cosines_of(self._form.all_products(first, rest))
-        if isinstance(self._form, Sketched):
-            cosines = (cosines / _TERNARY).clip(-1, 1)
-        np.fill_diagonal(cosines, 1)
+        cosines = self._cosines(kept, known)
 
         @cache
         def roots() -> Floats:
@@ -189,6 +198,22 @@ class Gallery:
     def _sample(self) -> Floats:
         rows = self.shuffled[:_COMMON_TRAITS]
         return self._fitted.index.stored(rows)["vector"].astype(np.float32)
+
+    def _cosines(self, pages: Arrays, last: Floats | None) -> Floats:
+        def part(places: slice) -> Arrays:
+            return {name: cells[places] for name, cells in pages.items()}
+
+        sketched, count = isinstance(self._form, Sketched), len(pages["vector"])
+        if last is None or sketched:
+            cosines = cosines_of(self._form.all_products(part(slice(1)), part(slice(1, None))))
+            cosines = (cosines / _TERNARY).clip(-1, 1) if sketched else cosines
+        else:
+            new = count - len(last)
+            cosines = np.pad(last, (new, 0))
+            cosines[:new] = 1 - self._form.distances(part(slice(new)), pages, np.arange(count))
+            cosines[:, :new] = cosines[:new].T
+        np.fill_diagonal(cosines, 1)
+        return cosines
 
     def _described(
         self, page: PageRecord, contours: Contours, layout: Integers, own: tuple[int, ...]

@@ -84,7 +84,8 @@ def _edges(gallery: Gallery, rows: Rows, threads: ThreadPoolExecutor, progress: 
 
 def _nearest(gallery: Gallery, among: Selection, rows: Rows) -> tuple[Rows, np.ndarray]:
     with one_thread():
-        found = gallery.nearest(gallery.set_apart(gallery.vectors(rows)), _NEIGHBOURS + 1, among)
+        queries = gallery.set_apart(gallery.vectors(rows))
+        found = gallery.nearest(queries, _NEIGHBOURS + 1, among, roughly=True)
     others, distances = map(np.concatenate, zip(*found, strict=True))
     return np.column_stack([rows.repeat([len(some) for some, _ in found]), others]), distances
 

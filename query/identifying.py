@@ -23,15 +23,14 @@ from .sorting import TWO_PAGES, joined, prolific_hands
 from .specimens import Specimen
 from .verdicts import Candidate, Identification
 
-NAMED = 4.5
-"""The score from which a writer is named."""
+OWN_LABEL = "this page is labelled already. It is no evidence for itself, so it was left out."
 
-_STRENGTHS: list[tuple[float, Strength]] = [(7.5, "strong"), (NAMED, "moderate"), (2.5, "weak")]
+_STRENGTHS: list[tuple[float, Strength]] = [(8, "strong"), (5, "moderate"), (2.5, "weak")]
 _NEAREST, _KNOWN, _HITS_JUDGED = 160, 128, 200
 # Each further page of a writer adds evidence, but less than an independent one would.
-_POOLING = 0.8
-# The usual score of the next few writers. Where it is higher, strangers score higher too.
-_RUNNERS_UP, _USUAL_RUNNER_UP = slice(1, 6), 2.0
+_POOLING = 0.3
+# Each known writer is one more chance for a lookalike.
+_AMONG_ONE, _PER_TENFOLD = 4.5, 0.4
 _MARGIN = 0.5
 
 
@@ -56,21 +55,19 @@ def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identificat
         company, rows = _around(gallery, guest, np.array(list(writers), np.int64), scans)
         found = _candidates(company, rows, writers, entries)
     best, second = (*(candidate.score for candidate in found), -np.inf, -np.inf)[:2]
+    threshold = _AMONG_ONE + _PER_TENFOLD * float(np.log10(max(gallery.writers, 1)))
     answer = Identification(
-        None, found[:top], "none of these", "nearest", guest.pages, gallery.model
+        None, found[:top], "none of these", "nearest", guest.pages, gallery.model, threshold
     )
     if gallery.labelled.within(scans).count:
         answer = replace(answer, warnings=(OWN_LABEL,))
     if guest.ink < ENOUGH_INK:
         return replace(answer, outcome="too little ink")
-    if best < NAMED:
+    if best < threshold:
         return answer
     if best - second < _MARGIN:
         return replace(answer, outcome="tie")
     return replace(answer, writer=found[0].writer, outcome="named")
-
-
-OWN_LABEL = "this page is labelled already. It is no evidence for itself, so it was left out."
 
 
 def with_strengths(
@@ -136,22 +133,10 @@ def _candidates(
     for place in np.lexsort((-company.cosines[0], -judged.likeness)).tolist():
         if rows[place] in writers and company.first_scans[place]:
             pages[writers[rows[place]]].setdefault(company.first_scans[place], place)
-    scored = [
-        (_pooled(judged.likeness[places]), places)
-        for places in ([*own.values()][: PAGES_A_HAND - 1] for own in pages.values())
-    ]
-    scored.sort(key=lambda pair: -pair[0])
-    runners_up = [score for score, _ in scored[_RUNNERS_UP]]
-    crowding = max(np.median([*runners_up, 0.0][: max(len(runners_up), 1)]) - _USUAL_RUNNER_UP, 0)
-    crowding *= len(runners_up) > 2
     found = []
-    for score, places in scored:
-        entry, score = entries[rows[places[0]]], float(score - crowding)
-        name = entry["metadata"][WRITER]
-        found.append(Candidate(name, score, len(places), strength_of(score), record_of(entry)))
-    return tuple(found)
-
-
-def _pooled(best_first: Scores) -> float:
-    """Pages in another language or pen must not count against a writer."""
-    return float(np.max(best_first.cumsum() / np.arange(1, len(best_first) + 1) ** _POOLING))
+    for own in pages.values():
+        places = [*own.values()][: PAGES_A_HAND - 1]
+        score = float(judged.likeness[places].mean() * len(places) ** _POOLING)
+        name, page = (entry := entries[rows[places[0]]])["metadata"][WRITER], record_of(entry)
+        found.append(Candidate(name, score, len(places), strength_of(score), page))
+    return tuple(sorted(found, key=lambda candidate: -candidate.score))

@@ -10,6 +10,7 @@ import numpy as np
 from ..index.directory import Entry
 from ..index.labelling import WRITER
 from ..index.selection import Rows, Selection
+from ..ingest.arrays import Floats
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.sheets import plain_spelling
 from .calibration import Pairs
@@ -32,6 +33,7 @@ class Reference:
     """The pages among which a pair is judged: at most two in one hand."""
     writers: Rows
     """A number for each one's hand."""
+    cosines: Floats
     numbers: dict[str, int]
     """Those of the known writers, by the plain spelling of their names."""
     same: Pairs
@@ -46,7 +48,7 @@ class Reference:
         rows = np.array(list(entries), np.int64)
         if not len(rows):
             none = Pairs(np.zeros(0), *np.zeros((2, 0, 2), np.int64))
-            return cls(where, rows, rows, {}, none, none, np.inf)
+            return cls(where, rows, rows, np.zeros((0, 0), np.float32), {}, none, none, np.inf)
         company, names = gallery.company(rows), [writer_in(entry) for entry in entries.values()]
         numbers = {name: n for n, name in enumerate(dict.fromkeys(filter(None, names)), len(rows))}
         hands = np.array([numbers.get(name, -1) for name in names])
@@ -56,7 +58,10 @@ class Reference:
         rounds = list(_rounds(company.originals(), hands, documents))
         same, other = _trials(company, hands, rounds)
         shown = rounds[0][0]
-        return cls(where, rows[shown], hands[shown], numbers, same, other, _usual(company, shown))
+        cosines = company.cosines[np.ix_(shown, shown)]
+        return cls(
+            where, rows[shown], hands[shown], cosines, numbers, same, other, _usual(company, shown)
+        )
 
 
 def writer_in(entry: Entry) -> str:

@@ -54,7 +54,9 @@ class Identification:
     outcome: Literal["named", "none of these", "too little ink", "tie"]
     method: Method
     query: tuple[PageRecord, ...]
-    model: str | None
+    model: str | None = None
+    threshold: float | None = None
+    """The score from which `nearest` names a writer."""
     warnings: tuple[str, ...] = ()
 
 
