@@ -10,13 +10,13 @@ from ..ingest.outcomes import ENOUGH_INK
 from .company import Company
 from .gallery import Gallery
 from .grouping import sort_pages
-from .likeness import Scores, first_few
+from .likeness import PAGES_A_HAND, Scores, first_few
 from .listing import record_of
 from .search import one_thread
-from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, spread
+from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, joined, prolific_hands, spread
 from .verdicts import Changes, PlacedPage
 
-THRESHOLD = 2.5
+THRESHOLD = 2.25
 """It is lower than for any two pages, since neighbours in a document mostly share their hand."""
 
 _REACH = 4
@@ -52,11 +52,20 @@ def _evidence(gallery: Gallery, rows: Rows) -> tuple[Scores, Rows]:
     for start in range(0, len(rows) - 1, _WINDOW):
         own = rows[start : start + _WINDOW + band.shape[1]]
         company = gallery.company(np.concatenate([own, _strangers(gallery, own)]))
-        hands = hands_in(company)
+        hands = _hands_along(company)
         band[start : start + len(own)] = _band(company, hands, len(own), band.shape[1])
     if len(rows) > _WINDOW + 1:
         return band, sort_pages(gallery, rows, 1, lambda *_: None)
     return band, hands[: len(rows)]
+
+
+def _hands_along(company: Company) -> Rows:
+    """A long run in which no few pages stand out together is more likely one hand than many."""
+    hands, loosely = hands_in(company), prolific_hands(company, loosely=True)
+    sizes = np.bincount(hands)[hands]
+    in_small_hands = np.bincount(loosely, (sizes > 1) & (sizes <= PAGES_A_HAND))
+    taken = (in_small_hands < np.bincount(loosely) / 2)[loosely]
+    return joined(hands, np.where(taken, loosely, np.arange(len(hands))))
 
 
 def _strangers(gallery: Gallery, own: Rows) -> Rows:

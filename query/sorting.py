@@ -23,6 +23,8 @@ _ALLOWANCE_FOR_SHARE = 2.0
 _PROLIFIC_PAGES = 10
 _SEPARATION = 0.035
 ONE_HAND_PDFS = 0.064
+_CLEAR_SEPARATION, _LOOSE_PDFS = 0.07, 0.09
+_FURTHER_ACROSS = 0.03
 _PAGES_TO_PROBE = 16
 
 
@@ -44,15 +46,18 @@ def hands_in(company: Company, known: Rows | None = None, caution: float = 0.0) 
     return hands
 
 
-def prolific_hands(company: Company) -> Rows:
-    """Each other page has a number of its own, which only its other scans share."""
+def prolific_hands(company: Company, loosely: bool = False) -> Rows:
+    """Each other page has a number of its own, which only its other scans share.
+
+    Taken `loosely`, a branch that stands clear of the rest needs less agreement.
+    """
     hands, originals = np.arange(len(company)), company.originals()
-    for places in _branches(company, originals):
+    for places in _branches(company, originals, loosely):
         hands[places] = places[0]
     return hands[company.first_scans]
 
 
-def _branches(company: Company, pages: Rows) -> Iterator[Rows]:
+def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
     """The largest that are each in one hand."""
     if len(pages) < _PROLIFIC_PAGES:
         return
@@ -64,22 +69,22 @@ def _branches(company: Company, pages: Rows) -> Iterator[Rows]:
         branch, above = waiting.pop()
         if branch.count < _PROLIFIC_PAGES:
             continue
-        if above - branch.dist >= _SEPARATION:
+        if (separation := above - branch.dist) >= _SEPARATION:
+            clear = loosely and _CLEAR_SEPARATION <= separation < np.inf
             left, right = (pages[side.pre_order()] for side in (branch.left, branch.right))
-            if _agree(company, left, right):
+            if _agree(company, left, right, _LOOSE_PDFS if clear else ONE_HAND_PDFS):
                 yield np.concatenate([left, right])
                 continue
         waiting += [(branch.left, branch.dist), (branch.right, branch.dist)]
 
 
-def _agree(company: Company, left: Rows, right: Rows) -> bool:
+def _agree(company: Company, left: Rows, right: Rows, limit: float) -> bool:
     both = spread(np.concatenate([left, right]), 2 * _PAGES_TO_PROBE)
-    within = company.pdf_distances(both, both)[np.triu_indices(len(both), 1)]
-    if np.median(within) > ONE_HAND_PDFS:
+    within = np.median(company.pdf_distances(both, both)[np.triu_indices(len(both), 1)])
+    if within > limit:
         return False
-    # One odd page, which is all that a side may be, is allowed to lie further off.
     across = company.pdf_distances(spread(left, _PAGES_TO_PROBE), spread(right, _PAGES_TO_PROBE))
-    return bool(np.median(across) <= ONE_HAND_PDFS * (1 + 0.5 / min(across.shape)))
+    return bool(np.median(across) <= within + _FURTHER_ACROSS)
 
 
 def spread(places: Rows, most: int) -> Rows:
