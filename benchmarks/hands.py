@@ -164,7 +164,10 @@ def weighed(same, other):
 def verify(bench):
     """Stored pages. Each comparison leaves its two writers out of the reference population."""
     for name in bench.chosen("arabic", "icdar2013-test", "icdar2013-train", "wills"):
-        archive = bench.archive(f"{name}-labelled", files := bench.files(name), labelled=True)
+        plain, copy = bench.archive(name, files := bench.files(name)), f"{name}-labelled"
+        if not (bench.scratch / f"{copy}.hands").exists():
+            shutil.copytree(plain.location, bench.scratch / f"{copy}.hands")
+        archive = bench.archive(copy, files, labelled=True)
         ids = {page.source: page.id for page in archive.pages()}
         both = pairs_among(bench, files, bench.pairs)
         yield name, weighed(*([archive.compare(ids[a], ids[b]) for a, b in some] for some in both))

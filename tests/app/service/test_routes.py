@@ -147,6 +147,45 @@ def test_the_description_s_page_needs_no_other_site(client):
     assert all(client.get(link).status_code == 200 for link in links)
 
 
+def test_questions_about_hands_are_answered_as_in_python(client, folder, page, shelf):
+    archive, query = samehand.open(folder / "archive"), folder / "query.png"
+    found = client.post("/identify", **image(query)).json()
+    assert found["writer"] == "=w3"
+    assert found["candidates"][0]["score"] == pytest.approx(
+        archive.identify(query).candidates[0].score
+    )
+    assert (
+        client.get("/identify", params={"id": page["id"]}).json()["writer"]
+        == page["metadata"]["writer"]
+    )
+    compared = client.post("/compare", params={"a": page["id"]}, files={"b": query.read_bytes()})
+    assert compared.json()["likeness"] == pytest.approx(archive.compare(page["id"], query).likeness)
+    assert client.post("/compare", params={"a": page["id"]}).status_code == 422
+    changes = client.get("/changes", params={"document": str(shelf / "scans")}).json()
+    assert changes["changes"] == list(range(4, 25, 3))
+    assert client.get("/changes?document=none").status_code == 404
+
+
+def test_groups_are_kept_while_their_pages_are_named(client, page):
+    def label(writer, **pages):
+        return client.put("/labels", json={"writer": writer, **pages}).json()["changed"]
+
+    scans.wait_until(lambda: client.get("/groups").json()["current"])
+    first = client.get("/groups?limit=5&pages=2").json()
+    assert (first["total"], first["next"], len(first["groups"][0]["pages"])) == (8, 5, 2)
+    own, name = page["id"], page["metadata"]["writer"]
+    assert label("Anna", ids=[own]) == 1
+    mixed = client.get("/groups?show=mixed").json()
+    assert mixed["current"] and [it["writers"] for it in mixed["groups"]] == [{name: 2, "Anna": 1}]
+    assert [it["page"]["id"] for it in mixed["misfits"]] == [own]
+    assert label(None, writers=["anna"]) == 1
+    assert client.get("/groups?show=unnamed").json()["total"] == 1
+    assert label(name, groups=[own]) == 1
+    assert client.get(f"/groups/{own}").json()["writers"] == {name: 3}
+    found = client.get("/writers", params={"contains": name.upper()}).json()["writers"]
+    assert [(it["name"], it["pages"]) for it in found] == [(name, 3)]
+
+
 def test_schemathesis_finds_no_fault(client, tmp_path):
     # A condition or a region can fit the schema and still mean nothing.
     options = ["--exclude-checks", "positive_data_acceptance", "--exclude-method", "DELETE"]

@@ -1,0 +1,115 @@
+"""Made-up rows: four pages by each of 140 writers, 30 by one more, and 20 lone pages."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+import rows
+import samehand
+from samehand.index import building
+from samehand.index.metadata import Metadata
+from samehand.index.model import quantise
+from samehand.index.store import Store
+from samehand.query import grouping
+from samehand.query.gallery import Gallery
+from samehand.query.sorting import components
+
+WRITERS = np.concatenate([np.arange(140).repeat(4), np.full(30, 140), np.arange(141, 161)])
+
+
+@pytest.fixture(scope="module")
+def unlabelled(tmp_path_factory):
+    """Every other page is in a second language, which outweighs the hand."""
+    random, folder = np.random.default_rng(0), tmp_path_factory.mktemp("rows") / "archive"
+    hands, languages = random.normal(size=(161, 4096)), random.normal(size=(2, 4096))
+    vectors = (
+        hands[WRITERS] + 1.2 * languages[np.arange(len(WRITERS)) % 2] * (WRITERS < 140)[:, None]
+    )
+    vectors += random.normal(0, 1.7, vectors.shape)
+    pdfs = (random.dirichlet(np.ones(1120), 161) * 7).astype(np.float32)[WRITERS]
+    rows.add(folder, np.array([quantise(vector) for vector in vectors]), pdfs)
+    return folder
+
+
+def attach(folder, cells):
+    Metadata(Store(folder)).attach({f"{n}-1": own for n, own in cells.items()})
+    return samehand.open(folder)
+
+
+@pytest.fixture
+def copy(unlabelled, tmp_path):
+    return shutil.copytree(unlabelled, tmp_path / "archive")
+
+
+def hands_in(found):
+    return sorted(sorted(int(page.id[:-2]) for page in group.pages) for group in found.groups)
+
+
+def compare(archive, a, b, **options):
+    examiner = archive._examiner()
+    return examiner.compare(*(examiner.gallery.stored(f"{n}-1") for n in (a, b)), **options)
+
+
+@pytest.mark.parametrize(("exact_pages", "whole"), [(8192, 141), (600, 133)])
+def test_hands_are_found_a_neighbourhood_at_a_time(copy, monkeypatch, exact_pages, whole):
+    monkeypatch.setattr(grouping, "NEIGHBOURHOOD", 256)
+    monkeypatch.setattr(building, "EXACT_PAGES", exact_pages)
+    sizes, company = [], Gallery.company
+    monkeypatch.setattr(Gallery, "company", lambda *a: sizes.append(len(a[1])) or company(*a))
+    found = samehand.open(copy).group(workers=1)
+    hands = hands_in(found)
+    assert all(len(set(WRITERS[hand])) == 1 for hand in hands) and max(sizes) < 320
+    # Sketches lose a little.
+    assert sum(np.flatnonzero(n == WRITERS).tolist() in hands for n in range(141)) >= whole
+
+
+def test_labels_sway_no_group_but_those_that_disagree_are_listed(copy):
+    before = samehand.open(copy).group()
+    names = {0: "Anna", 1: "anna", 2: "Bela", 4: "Bela", 8: "Cyril", 9: "Dora"}
+    after = attach(copy, {n: {"writer": name} for n, name in names.items()}).group()
+    assert hands_in(after) == hands_in(before)
+    assert {(it.page.id, it.writer, it.group_writer.title()) for it in after.misfits} == {
+        ("2-1", "Bela", "Anna"),
+        ("8-1", "Cyril", "Dora"),
+        ("9-1", "Dora", "Cyril"),
+    }
+
+
+def test_the_ratio_rests_on_other_writers_pairs_from_different_documents(copy):
+    archive = attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(120)})
+    same, other = compare(archive, 0, 1), compare(archive, 0, 4)
+    assert same.likelihood_ratio > 50 and other.likelihood_ratio < 0.1
+    assert (same.population.writers, same.population.same_writer_pairs) == (29, 29 * 6)
+    assert other.population.writers == 28 and other.bounds[0] >= 1 / 29
+    assert same.likelihood_ratio <= same.bounds[1] <= 29 * 28 / 2 + 1
+    assert compare(archive, 1, 0).likelihood_ratio == pytest.approx(same.likelihood_ratio)
+    assert compare(archive, 200, 201).population.writers == 30
+    assert compare(archive, 0, 1, where=["lot<40"]).population.writers == 14
+
+    archive = attach(copy, {n: {"document": f"letter {WRITERS[n]}"} for n in range(84)})
+    refused = compare(archive, 200, 201)
+    assert refused.likelihood_ratio is None and "The population has 9." in refused.needed
+
+
+def test_a_prolific_writer_is_named_and_a_stranger_is_not(copy):
+    archive = attach(copy, {n: {"writer": str(WRITERS[n])} for n in [0, *range(561, 590)]})
+    answers = [archive.identify(ids=f"{n}-1").writer for n in (560, 1, 4, 600)]
+    assert answers == ["140", "0", None, None]
+
+
+def test_changes_along_a_long_document(copy):
+    found = attach(copy, {n: {"document": "Register"} for n in range(280, 600)}).changes("register")
+    assert found.changes == tuple(np.flatnonzero(np.diff(WRITERS[280:600])) + 2)
+    assert [it.hand for it in found.pages] == (WRITERS[280:600] - 69).tolist()
+
+
+@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))
+def test_components_are_those_of_the_graph(links):
+    some, others = np.array(links, np.int64).reshape(-1, 2).T
+    _, theirs = connected_components(coo_array((np.ones(len(some)), (some, others)), (30, 30)))
+    assert components(30, some, others).tolist() == [theirs.tolist().index(n) for n in theirs]
