@@ -29,8 +29,11 @@ _STRENGTHS: list[tuple[float, Strength]] = [(8, "strong"), (5, "moderate"), (2.5
 _NEAREST, _KNOWN, _HITS_JUDGED = 160, 128, 200
 # Each further page of a writer adds evidence, but less than an independent one would.
 _POOLING = 0.3
+# A lookalike is less like a writer's pages than those are like each other. A lone page cannot show
+# that, and gets the usual allowance.
+_SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
 # Each known writer is one more chance for a lookalike.
-_AMONG_ONE, _PER_TENFOLD = 4.5, 0.4
+_AMONG_ONE, _PER_TENFOLD = 4.0, 0.4
 _MARGIN = 0.5
 
 
@@ -97,8 +100,9 @@ class _Judged:
     """Each page of a company, against the first."""
 
     likeness: Scores
-    shown: Rows
-    """Those that it was measured for. The rest have the least that their hand has."""
+    """One that was thinned out has the least that its hand has."""
+    mutual: Scores
+    """Of all pairs. 0 for those pages, and for the pages of the first one's prolific hand."""
 
     @classmethod
     def of(cls, company: Company, writers: Rows) -> "_Judged":
@@ -111,7 +115,8 @@ class _Judged:
         hands = np.where(alone & (writers < len(company)), prolific, writers)
         hands = joined(hands, company.first_scans)
         shown = others[first_few(hands[others], PAGES_A_HAND - 1)]
-        scores = company.likeness(np.concatenate([[0], shown]))[0, 1:]
+        found = company.likeness(np.concatenate([[0], shown]))
+        scores, mutual = found[0, 1:], np.zeros(company.cosines.shape)
         # Among a prolific hand's pages, the model sees little. Their PDFs have spoken for them.
         ours = prolific[shown] == prolific[0]
         scores[ours] = np.maximum(scores[ours], TWO_PAGES + company.cosines[0, shown[ours]])
@@ -119,7 +124,18 @@ class _Judged:
         np.minimum.at(least, hands[shown], scores)
         likeness = least[hands]
         likeness[shown] = scores
-        return cls(likeness[company.first_scans], shown)
+        mutual[np.ix_(shown, shown)] = found[1:, 1:] * ~ours
+        firsts = company.first_scans
+        return cls(likeness[firsts], mutual[np.ix_(firsts, firsts)])
+
+    def pooled(self, places: list[int]) -> float:
+        """For one writer's pages."""
+        mean, count = self.likeness[places].mean(), len(places)
+        shortfall = _USUAL_SHORTFALL
+        if count > 1:
+            theirs = self.mutual[np.ix_(places, places)].sum() / (count * (count - 1))
+            shortfall = mean / theirs if 0 < mean < theirs else 1
+        return float(mean * count**_POOLING * shortfall**_SHORTFALL_POWER)
 
 
 def _candidates(
@@ -136,7 +152,7 @@ def _candidates(
     found = []
     for own in pages.values():
         places = [*own.values()][: PAGES_A_HAND - 1]
-        score = float(judged.likeness[places].mean() * len(places) ** _POOLING)
+        score = judged.pooled(places)
         name, page = (entry := entries[rows[places[0]]])["metadata"][WRITER], record_of(entry)
         found.append(Candidate(name, score, len(places), strength_of(score), page))
     return tuple(sorted(found, key=lambda candidate: -candidate.score))

@@ -83,7 +83,7 @@ def test_a_writer_is_named_unless_unknown_or_too_short(known, tmp_path, run):
     found = json.loads(run("identify", known.location, query, "--json")[1])
     assert found["writer"] == found["candidates"][0]["writer"] == "w3"
     assert len(found["candidates"]) == 3
-    for hand in (7, 21):
+    for hand in (7, 20):
         stranger = known.identify(scans.save(tmp_path / "s.png", hand, 9))
         assert (stranger.writer, stranger.outcome) == (None, "none of these")
     out = run("identify", known.location, query, "--region", "0,0,260,130")[1]
