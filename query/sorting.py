@@ -13,10 +13,11 @@ from ..index.selection import Rows
 from .company import Company
 from .likeness import PAGES_A_HAND, Scores, first_few
 
-TWO_PAGES = 5.75
+TWO_PAGES = 5.5
 """The likeness at which two lone pages are taken for one hand."""
 
-_MORE_PAGES = 2.9
+# A mean over more pages has less chance in it.
+_PAGE_AND_HAND, _TWO_HANDS = 4.2, 2.6
 # In a tiny archive, a hand's own pages hide its likeness.
 _ALLOWANCE_FOR_SHARE = 2.0
 
@@ -100,8 +101,9 @@ def _merged(likeness: Scores, hands: Rows, caution: float) -> Rows:
         order, starts = np.argsort(hands, kind="stable"), sizes.cumsum() - sizes
         sums = np.add.reduceat(np.add.reduceat(likeness[order], starts)[:, order], starts, 1)
         pairs, share = np.outer(sizes, sizes), ((sizes + sizes[:, None]) / len(hands)).clip(0, 0.5)
-        needed = np.where(pairs > 1, _MORE_PAGES, TWO_PAGES) - _ALLOWANCE_FOR_SHARE * share
-        margins = sums / pairs - needed - caution
+        lone = (sizes == 1).astype(np.int8)
+        needed = np.array([_TWO_HANDS, _PAGE_AND_HAND, TWO_PAGES])[lone + lone[:, None]]
+        margins = sums / pairs - needed + _ALLOWANCE_FOR_SHARE * share - caution
         np.fill_diagonal(margins, -np.inf)
         best = margins.argmax(1)
         joins = (best[best] == every) & (best < every) & (margins[every, best] > 0)
