@@ -24,7 +24,7 @@ from .index.catalogue import having
 from .index.indexes import keep_cache_up
 from .index.naming import MetadataSheet
 from .index.progress import announced
-from .index.refit import refit_is_due
+from .index.refit import in_turn, refit_is_due
 from .index.store import Store
 from .index.upkeep import keep_up
 from .ingest.errors import SamehandError, explained
@@ -66,7 +66,8 @@ class Intake:
             report = _attach(ingestion, sheet, catalogue.rows, _report(ingestion, listing))
             if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
                 refit_now(self.store, crew, readings)
-        self.store.consistently(partial(keep_up, self.store, catalogue))
+            parallel = crew.map if self.address else in_turn
+            self.store.consistently(partial(keep_up, self.store, catalogue, parallel=parallel))
         keep_cache_up(self.store, on_cluster=bool(self.address))
         return report
 

@@ -16,7 +16,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -42,6 +43,8 @@ class Cluster:
 
     def __init__(self, folder, workers):
         self.folder, self.head = folder, Machine(1, folder)
+        self.desk = Machine(9, folder)
+        """It is no node."""
         self.address = f"{self.head.address}:6379"
         self.head.run_node("--host", self.head.address, "--cores", int(workers == 1))
         self.workers = [self.join(number) for number in range(2, 2 + workers)]
@@ -56,15 +59,13 @@ class Cluster:
         self.workers[place] = self.join(2 + place)
         wait_until(lambda: worker.starts() > starts)
 
-    def start(self, *arguments):
+    def start(self, *arguments, machine=None, environment=()):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = self.head.start([*SAMEHAND, *arguments, "--address", self.address], **pipes)
+        words = [*SAMEHAND, *arguments, "--address", self.address]
+        command = (machine or self.head).start(words, environment, **pipes)
         command.said = []
         threading.Thread(target=command.said.extend, args=[command.stderr], daemon=True).start()
         return command
-
-    def run(self, *arguments):
-        finish(self.start(*arguments))
 
     @contextmanager
     def serving(self, archive, *options):
@@ -140,10 +141,10 @@ def replicas(client):
 def like_one_machine(cluster, options):
     """The same files go into one archive here, and into another from every node."""
     expected = write_scans("s3://bucket/scans", options.pages, options.pages)
-    cluster.run("ingest", ARCHIVE, "s3://bucket/scans")
+    finish(cluster.start("ingest", ARCHIVE, "s3://bucket/scans", machine=cluster.desk))
     (alone := samehand.open(cluster.folder / "alone")).ingest("s3://bucket/scans")
     if options.nodes > 2:
-        cluster.run("refit", ARCHIVE)
+        finish(cluster.start("refit", ARCHIVE))
         alone.refit()
     wanted = {
         (page, metric): [(hit.id, hit.distance) for hit in alone.search(ids=page, metric=metric)]
@@ -291,13 +292,58 @@ def processor_seconds(client):
     )
 
 
+def refusals(cluster, options):
+    """What a command says at its start, if a node lacks a folder or has another version."""
+    write_scans(scans := cluster.folder / "unshared", 1, 1)
+    cluster.workers[0].shell(f"mount -t tmpfs none {scans}")
+    (other := cluster.folder / "other" / "samehand-0.0.1.dist-info").mkdir(parents=True)
+    (other / "METADATA").write_text("Name: samehand\nVersion: 0.0.1\n")
+    path = os.pathsep.join([str(other.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
+    said = {}
+    cases = {"folder": {}, "version": {"PYTHONPATH": path}, "token": {"RAY_AUTH_TOKEN": "0" * 64}}
+    for name, environment in cases.items():
+        command = cluster.start(
+            "ingest", cluster.folder / "refused", scans, environment=environment
+        )
+        said[name] = f"{command.wait(180)} {wait_until(partial(''.join, command.said)).strip()}"
+    return {"refusals": said}
+
+
+def large_archive(cluster, options):
+    """A sketched index in partitions, beside the same on one machine."""
+    if not options.kept:
+        return {}
+    alone = samehand.open(options.kept.absolute() / "archive")
+    pages = [page.id for page in alone.pages()][:: alone.status().indexed // 200]
+    figures, starts = {}, []
+    for _ in range(2):
+        start = time.monotonic()
+        with cluster.serving(alone.location, "--partitions", 3, "--replicas", 1) as client:
+            starts.append(time.monotonic() - start)
+            for metric in ("fitted", "chi2"):
+                wanted = [[hit.id for hit in alone.search(ids=p, metric=metric)] for p in pages]
+                start = time.monotonic()
+                found = [[hit for hit, _ in top_ten(client, page, metric)] for page in pages]
+                figures[metric] = {
+                    "query_ms": 1000 * (time.monotonic() - start) / len(pages),
+                    "same_lists": np.mean([a == b for a, b in zip(wanted, found, strict=True)]),
+                }
+    return {"large_archive": figures | {"first_start_s": starts[0], "restart_s": starts[1]}}
+
+
 def faults(cluster, options):
     figures, first = like_one_machine(cluster, options)
     more, second = ingestion_through_faults(cluster, options)
     return {"pages": len(first | second)} | account(ARCHIVE, first | second) | figures | more
 
 
-PARTS = {"faults": faults, "speed-up": speed_up, "fan-out": fan_out}
+PARTS = {
+    "refusals": refusals,
+    "faults": faults,
+    "speed-up": speed_up,
+    "fan-out": fan_out,
+    "large": large_archive,
+}
 
 
 def main():
@@ -306,6 +352,7 @@ def main():
     parser.add_argument("--pages", type=int, default=300, help="to compare with one machine")
     parser.add_argument("--fault-pages", type=int, default=2400, help="to ingest through faults")
     parser.add_argument("--fault-lines", type=int, default=12, help="on each of those")
+    parser.add_argument("--kept", type=Path, help="a folder that `search.py --keep` made")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()

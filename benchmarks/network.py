@@ -66,7 +66,7 @@ class Machine:
         self.shell(f"mount --bind {self.home} {self._scratch}")
 
     def start(self, command, environment=(), **options):
-        own = {"HOME": self.home, "XDG_CACHE_HOME": self.home, "RAY_TMPDIR": self._scratch}
+        own = {"HOME": self.home, "SAMEHAND_CACHE": self.home, "RAY_TMPDIR": self._scratch}
         entering = ["nsenter", "-t", self._first, "-n", "-p", "-m", f"--wdns={self.home}"]
         return subprocess.Popen(
             [*entering, *_TRACE, "-o", self.home / "trace", *map(str, command)],

@@ -24,7 +24,7 @@ class Child:
         self._process: subprocess.Popen[bytes] | None = None
 
     def submit(self, job: Job) -> None:
-        if self._process is None or self._process.poll() is not None:
+        if not (self._process and self.is_alive()):
             self.close()
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
@@ -49,6 +49,9 @@ class Child:
         if isinstance(result, Exception):
             raise result
         return self._job, result
+
+    def is_alive(self) -> bool:
+        return self._process is not None and self._process.poll() is None
 
     def kill(self, grace: float = 0) -> None:
         """From any thread. A job that is still running after so many seconds ends as a crash."""

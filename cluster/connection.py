@@ -1,88 +1,100 @@
-"""Connecting to a running Ray cluster, with a plain message for each way that it can fail."""
+"""Connecting a command to a running cluster. Ray lets only a program on one of its nodes do so."""
 
 import logging
 import os
-import socket
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import Any
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
 from ..ingest.errors import SamehandError
-from .embedded import QUIET, keeping_signals
+from .addresses import route_to
+from .child import Child
+from .embedded import QUIET, keeping_signals, scratch_folder
+from .node import ROLE, require_admission, start_ray
 
-_TOKEN_ADVICE = (
-    "Set RAY_AUTH_TOKEN, or RAY_AUTH_TOKEN_PATH to a file that holds it, alike on every node"
-)
-_ANSWER_SECONDS = 5
+_JOIN_SECONDS, _LEAVE_SECONDS = 90, 10
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """A connection that the calling program has made to that cluster is used, and left open."""
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, QUIET | os.environ))
+        stack.enter_context(patch.dict(os.environ, {**QUIET, **os.environ}))
         import ray
-        from ray._private.services import find_node_ids
 
         # Ray may have been imported before the settings were made.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        if address != "auto":
-            with answering(address, 0) as connection:
-                head = "{}:{}".format(*connection.getpeername())
+        own, head = route_to(_head_here() if address == "auto" else address)
         if ray.is_initialized():
-            if address != "auto" and ray.get_runtime_context().gcs_address not in (address, head):
+            if route_to(str(ray.get_runtime_context().gcs_address))[1] != head:
                 raise SamehandError(f"this program already uses another Ray than {address}.")
             yield
             return
-        if not find_node_ids():
-            raise SamehandError(
-                f"this machine is no node of the cluster at {address}. Run the command on one, or "
-                f"first run `samehand node --join {address} --cores 0` here."
-            )
+        here = ray._private.services.find_node_ids()
+        # Another command's guest may leave at any moment.
+        hosts = [n for n in _alive(head) if n.node_id.hex() in here and not _is_guest(n)]
+        node = hosts[0] if hosts else stack.enter_context(_guest(own, head))
         stack.callback(ray.shutdown)
         try:
             with keeping_signals():
-                ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
-        except ray.exceptions.AuthenticationError as error:
-            raise SamehandError(
-                f"the cluster at {address} and this command do not have the same token. "
-                f"{_TOKEN_ADVICE}."
-            ) from error
-        except (ConnectionError, RuntimeError, ValueError) as error:
+                ray.init(
+                    head,
+                    logging_level=logging.CRITICAL,
+                    log_to_driver=False,
+                    _temp_dir=node.temp_dir,
+                )
+        except (ConnectionError, RuntimeError) as error:
             raise SamehandError(f"cannot use the cluster at {address}: {error}") from error
         yield
 
 
-def answering(address: str, seconds: float) -> socket.socket:
-    """A connection to the head, tried for so long. Ray itself would try in silence for minutes."""
-    try:
-        parts = urlsplit(f"//{address.strip()}")
-        if not (parts.hostname and parts.port) or parts.path:
-            raise ValueError
-    except ValueError:
-        raise SamehandError(
-            f"{address!r} is not the address of a Ray head. Write it like 192.0.2.1:6379."
-        ) from None
-    deadline = time.monotonic() + seconds
-    while True:
+@contextmanager
+def _guest(own: str, head: str) -> Iterator[Any]:
+    """This machine as a node that offers nothing, for as long as the command runs."""
+    with scratch_folder() as scratch, closing(Child()) as child:
+        options = [f"--address={head}", f"--temp-dir={scratch}", f"--labels={ROLE}=guest"]
+        child.submit(partial(_be_guest, own, [*options, "--num-cpus=0"]))
         try:
-            return socket.create_connection((parts.hostname, parts.port), _ANSWER_SECONDS)
-        except (OSError, UnicodeError) as error:
-            if time.monotonic() >= deadline:
-                raise SamehandError(
-                    f"no Ray head answers at {address} ({error}). Check the address, and that "
-                    "`samehand node` runs there."
-                ) from error
-        time.sleep(0.5)
+            deadline = time.monotonic() + _JOIN_SECONDS
+            while not (found := [node for node in _alive(head) if node.temp_dir == scratch]):
+                if time.monotonic() > deadline or not child.is_alive():
+                    raise SamehandError(
+                        f"this machine could not join the cluster at {head}. To see why, run "
+                        f"`samehand node --join {head} --cores 0` here."
+                    )
+                time.sleep(0.1)
+            yield found[0]
+        finally:
+            child.kill(_LEAVE_SECONDS)
 
 
-def require_token() -> None:
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+def _be_guest(own: str, options: list[str]) -> None:
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (1, 2):
+        os.dup2(nowhere, stream)
+    try:
+        start_ray(own, options)
+    except Exception:
+        raise SystemExit(1) from None
 
-    if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
-        raise SamehandError(
-            f"whoever reaches a node can run programs on it, so it needs a token. {_TOKEN_ADVICE}. "
-            "`openssl rand -hex 32` makes a good one."
-        )
+
+def _alive(head: str) -> list[Any]:
+    return [node for node in require_admission(head) if node.state == node.ALIVE]
+
+
+def _is_guest(node: Any) -> bool:
+    return bool(node.labels.get(ROLE) == "guest")
+
+
+def _head_here() -> str:
+    import ray
+
+    if ray.is_initialized():
+        return str(ray.get_runtime_context().gcs_address)
+    try:
+        return str(ray._private.services.get_ray_address_from_environment("auto", None))
+    except ConnectionError as error:
+        raise SamehandError("no Ray node runs here. Give --address as HOST:PORT.") from error

@@ -41,11 +41,7 @@ def embedded_ray(cpus: int) -> Iterator[None]:
         # The calling program may have imported Ray before the settings were made.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         stack.enter_context(without_probes())
-        # Ray keeps sockets here, whose paths may be no longer than about 100 bytes.
-        short = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
-        scratch = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="samehand-", dir=short, ignore_cleanup_errors=True)
-        )
+        scratch = stack.enter_context(scratch_folder())
         stack.callback(ray.shutdown, wait_for_processes=True)
         with keeping_signals():
             ray.init(
@@ -61,6 +57,12 @@ def embedded_ray(cpus: int) -> Iterator[None]:
                 _temp_dir=scratch,
             )
         yield
+
+
+def scratch_folder() -> AbstractContextManager[str]:
+    """Ray keeps sockets in it, whose paths may be no longer than about 100 bytes."""
+    short = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
+    return tempfile.TemporaryDirectory(prefix="samehand-", dir=short, ignore_cleanup_errors=True)
 
 
 def without_probes() -> AbstractContextManager[object]:

@@ -1,13 +1,20 @@
 """Running one node of a cluster: `ray start`, with the settings that make it safe and quiet."""
 
+import importlib
 import os
-import socket
-from contextlib import ExitStack
+from collections.abc import Sequence
+from typing import Any
 from unittest.mock import patch
 
 from ..ingest.errors import SamehandError
-from .connection import answering, require_token
+from .addresses import own_address, route_to
 from .embedded import QUIET, without_probes
+
+TOKEN_ADVICE = (
+    "Set RAY_AUTH_TOKEN, or RAY_AUTH_TOKEN_PATH to a file that holds it, alike on every node"
+)
+ROLE = "samehand-role"
+"""A label. Nodes that have it take no partitions."""
 
 _PORT = 6379
 _HEAD_SECONDS = 120
@@ -30,40 +37,71 @@ def run_node(join: str | None, host: str | None, port: int | None, cores: int | 
             "give --join HOST:PORT to join a cluster, or --host with this machine's address on "
             "a private network to be the head of a new one."
         )
-    os.environ.update(QUIET | _HEALTH | os.environ | {"RAY_AUTH_MODE": "token"})
-    require_token()
-    role = ["--head", f"--port={port or _PORT}", "--include-dashboard=false"]
+    os.environ.update({**QUIET, **_HEALTH, **os.environ, "RAY_AUTH_MODE": "token"})
+    _require_token()
+    options = [] if cores is None else [f"--num-cpus={cores}"]
+    options += [f"--labels={ROLE}=idle"] * (cores == 0)
     if join:
-        with answering(join, _HEAD_SECONDS) as connection:
-            host = host or connection.getsockname()[0]
-            role = [f"--address={connection.getpeername()[0]}:{connection.getpeername()[1]}"]
-    address = _own_address(str(host), 0 if join else port or _PORT)
+        towards_head, head = route_to(join, _HEAD_SECONDS)
+        require_admission(head)
+        start_ray(own_address(host or towards_head, 0), [*options, f"--address={head}"])
+    else:
+        options += ["--head", f"--port={port or _PORT}", "--include-dashboard=false"]
+        start_ray(own_address(str(host), port or _PORT), [*options, "--no-monitor"])
+
+
+def start_ray(address: str, options: Sequence[str]) -> None:
+    """It does not return."""
     from ray.scripts.scripts import start
 
-    with ExitStack() as stack:
-        stack.enter_context(without_probes())
+    always = [
+        f"--node-ip-address={address}",
+        "--num-gpus=0",
+        '--resources={"TPU": 0}',
+        f"--object-store-memory={_OBJECT_STORE_BYTES}",
+        "--dashboard-agent-listen-port=0",
+        "--block",
+    ]
+    with (
+        without_probes(),
         # Its children keep the setting that stops them looking for their address outside.
-        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True))
-        stack.enter_context(patch("ray.util.get_node_ip_address", lambda *_: address))
-        stack.enter_context(patch("ray._private.services.get_node_ip_address", lambda *_: address))
-        options = [
-            f"--node-ip-address={address}",
-            *([] if cores is None else [f"--num-cpus={cores}"]),
-            "--num-gpus=0",
-            '--resources={"TPU": 0}',
-            f"--object-store-memory={_OBJECT_STORE_BYTES}",
-        ]
-        start.main([*role, *options, "--block"], "samehand node")
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True),
+        patch("ray.util.get_node_ip_address", lambda *_: address),
+        patch("ray._private.services.get_node_ip_address", lambda *_: address),
+        # Ray's greeting recommends commands that skip these settings, or end every Ray here.
+        patch("ray.scripts.scripts.cli_logger.print", lambda *_, **__: None),
+    ):
+        start.main([*options, *always], "samehand node")
 
 
-def _own_address(host: str, port: int) -> str:
+def require_admission(head: str) -> list[Any]:
+    """Returns Ray's records of the cluster's nodes."""
+    import ray
+
     try:
-        with socket.create_server((host, port)) as bound:
-            address: str = bound.getsockname()[0]
-    except (OSError, UnicodeError) as error:
+        return list(_bindings().GcsClient(head).get_all_node_info(timeout=30).values())
+    except ray.exceptions.AuthenticationError as error:
         raise SamehandError(
-            f"cannot listen on {host!r} ({error}). Choose another --host or --port."
+            f"the cluster at {head} and this command do not have the same token. {TOKEN_ADVICE}."
         ) from error
-    if address == "0.0.0.0":
-        raise SamehandError("--host must be the one address at which other nodes reach this one.")
-    return address
+    except ray.exceptions.RayError as error:
+        raise SamehandError(f"what answers at {head} is no Ray head ({error}).") from error
+
+
+def _require_token() -> None:
+    import ray
+
+    try:
+        found = _bindings().AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True)
+    except ray.exceptions.AuthenticationError as error:
+        raise SamehandError(f"Ray's token cannot be read. {TOKEN_ADVICE}.") from error
+    if not found:
+        raise SamehandError(
+            f"whoever reaches a node can run programs on it, so it needs a token. {TOKEN_ADVICE}. "
+            "`openssl rand -hex 32` makes a good one."
+        )
+
+
+def _bindings() -> Any:
+    """Ray has no public way to ask these things before it connects."""
+    return importlib.import_module("ray._raylet")

@@ -17,6 +17,7 @@ from scipy.optimize import linear_sum_assignment
 from ..ingest.errors import NotReady, SamehandError
 from ..ingest.places import Place
 from .holder import Holder, Holdings
+from .node import ROLE
 from .nodes import Node, live_nodes
 from .release import release
 
@@ -43,14 +44,14 @@ def place(
     archive: Place, nodes: Sequence[Node], partitions: int, copies: int
 ) -> list[list[Replica]]:
     """Ray keeps each partition's replicas apart, and starts a lost one again where it can."""
-    selector = None
+    selector = {ROLE: "!in(idle,guest)"}
     if others := [node.id for node in live_nodes() if node not in nodes]:
-        selector = [{"ray.io/node-id": f"!in({','.join(others)})"}] * copies
+        selector["ray.io/node-id"] = f"!in({','.join(others)})"
     holder: Any = ray.remote(num_cpus=0, memory=_RESERVED_BYTES, max_restarts=-1)(Holder)
     groups, own = [], release()
     for _ in range(partitions):
         bundles = [{"memory": float(_RESERVED_BYTES)}] * copies
-        group = placement_group(bundles, "STRICT_SPREAD", bundle_label_selector=selector)
+        group = placement_group(bundles, "STRICT_SPREAD", bundle_label_selector=[selector] * copies)
         if not group.wait(_SECONDS_TO_GIVE_UP):
             raise SamehandError(
                 f"the cluster has no memory left for {partitions} partitions of {copies} replicas, "

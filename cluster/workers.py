@@ -2,8 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+from ..ingest.errors import DamagedArchive
 
 Job = Callable[[], Any]
 
@@ -53,6 +56,18 @@ def run(
             yield finished
         if not running:
             return
-        if finished := workers.collect():
+        if finished := _next_result(workers, running):
             running -= 1
             urgent += follow(*finished)
+
+
+def _next_result(workers: Workers, running: int) -> tuple[Job, Any] | None:
+    try:
+        return workers.collect()
+    except DamagedArchive:
+        # The caller starts over, and must not take the other jobs' results for those of new ones.
+        for _ in range(running - 1):
+            with suppress(DamagedArchive):
+                while not workers.collect():
+                    pass
+        raise

@@ -14,6 +14,9 @@ from ..ingest.errors import StorageFault
 from ..ingest.places import Place
 from .shards import Shard
 
+Change = tuple[Sequence[Shard], Sequence[Shard]]
+"""Old shards, and those that take their place."""
+
 
 class Table:
     """The table as of the last `refresh`. Until its first commit it is empty, at version 0."""
@@ -110,12 +113,17 @@ class Table:
 
     def replace(self, old: Sequence[Shard], new: Sequence[Shard]) -> bool:
         """False if someone else has replaced one of the old shards first."""
+        return not self.replace_each([(old, new)])
+
+    def replace_each(self, changes: Sequence[Change]) -> list[Change]:
+        """In one commit. Returns those that were left out, since someone else came first."""
         while True:
             self.refresh()
-            if not set(old) <= set(self.shards()):
-                return False
-            if self.commit(new, old):
-                return True
+            standing = set(self.shards())
+            made = [change for change in changes if standing.issuperset(change[0])]
+            old, new = ([shard for change in made for shard in change[side]] for side in (0, 1))
+            if not made or self.commit(new, old):
+                return [change for change in changes if not standing.issuperset(change[0])]
 
     def delete_files(self, hours: int, uncommitted: bool) -> int:
         """Delete shards that were replaced so long ago, and perhaps those never committed."""

@@ -6,21 +6,26 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .catalogue import Catalogue
 from .journal import first_of_each
+from .refit import ParallelMap, in_turn
 from .shards import Shard, among, ids_in, write_shard
 from .store import Store
 from .succession import versions_of
-from .table import Table
+from .table import Change, Table
 
 FULL_SHARD = 8 * 2**20
 CROWD = 32
 """So many shards of like size are merged, and each row is rewritten only a few times in all."""
 
+# A commit lists every shard, and a large archive has a million.
+_MERGES_A_COMMIT = 512
 _DAY = 24 * 3600
 # Other programs may still be reading a shard that was replaced.
 _REPLACED_HOURS = 1
@@ -28,7 +33,9 @@ _REPLACED_HOURS = 1
 _UNCOMMITTED_HOURS = 14 * 24
 
 
-def keep_up(store: Store, catalogue: Catalogue, thorough: bool = False) -> None:
+def keep_up(
+    store: Store, catalogue: Catalogue, thorough: bool = False, parallel: ParallelMap = in_turn
+) -> None:
     """Do what is due. If `thorough`, merge every small shard and delete replaced ones at once."""
     note = store.folder / "upkeep.json"
     last = {"time": 0.0, "marks": 0}
@@ -43,8 +50,10 @@ def keep_up(store: Store, catalogue: Catalogue, thorough: bool = False) -> None:
         note.write(json.dumps({"time": now if daily else last["time"], "marks": marks}).encode())
     for table in store.tables:
         table.refresh()
-        for shards in _crowds(table.shards(), thorough):
-            _rewrite(store, table, shards, set())
+        crowds = _crowds(table.shards(), thorough)
+        while some := list(islice(crowds, _MERGES_A_COMMIT)):
+            keyed = table in store.records
+            _put_in_place(table, list(parallel(partial(_merged, c, keyed, set()) for c in some)))
         table.delete_files(0 if thorough else _REPLACED_HOURS, uncommitted=False)
         if daily:
             table.delete_files(_UNCOMMITTED_HOURS, uncommitted=True)
@@ -71,7 +80,7 @@ def _erase(store: Store, catalogue: Catalogue, now: float) -> bool:
             # A young shard may hold a new reading of the page, whose sighting is still to come.
             old = shard.committed < now - _DAY
             if unwanted := {i for i in ids_in(shard) if i in removed or (old and i in replaced)}:
-                done &= _rewrite(store, table, [shard], unwanted)
+                done &= _put_in_place(table, [_merged([shard], True, unwanted)])
     return done
 
 
@@ -101,15 +110,20 @@ def _up_to_full(shards: Sequence[Shard]) -> Iterator[list[Shard]]:
     yield crowd
 
 
-def _rewrite(store: Store, table: Table, shards: Sequence[Shard], unwanted: set[str]) -> bool:
+def _merged(shards: Sequence[Shard], keyed: bool, unwanted: set[str]) -> Change:
+    """If the table is `keyed`, one row of each id is enough."""
     rows = pa.concat_tables(shard.read() for shard in shards)
-    if table in store.records:
+    if keyed:
         rows = first_of_each(rows.filter(pc.invert(among(rows["id"], unwanted))), "id")
     # A shard is kept even if empty, since that of the vectors names the model in service.
-    merged = write_shard(table.folder, rows, shards[0].name.rpartition("/")[0])
-    if not (replaced := table.replace(shards, [merged])):
-        merged.place.delete()
-    return replaced
+    return shards, [write_shard(shards[0].table, rows, shards[0].name.rpartition("/")[0])]
+
+
+def _put_in_place(table: Table, changes: Sequence[Change]) -> bool:
+    overtaken = table.replace_each(changes)
+    for _, (useless,) in overtaken:
+        useless.place.delete()
+    return not overtaken
 
 
 def _delete_retired_models(store: Store, now: float) -> None:

@@ -2,19 +2,26 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
+import ray
 
 import rows
 import samehand
+from samehand.cluster.embedded import embedded_ray
+from samehand.cluster.spread import spread_site
 from samehand.index import building, nearest, saved
 from samehand.index.indexes import update_cache
 from samehand.index.store import Store
+from samehand.ingest.errors import NotReady
 from samehand.query.question import Question
 from samehand.query.searchers import Searchers
 
 PAGES = 3000
+
+pytestmark = pytest.mark.xdist_group("sketched")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -109,3 +116,30 @@ def test_the_form_follows_the_size(tmp_path):
         assert sorted(rows.numbers(archive.search(ids="0-1", top=3))) == [1, 2]
     assert forms == ["exact", "sketched"]
     assert len(list(tmp_path.glob("cache/*/fitted-*"))) == 1
+
+
+def test_partitions_on_ray_rank_as_one_index_does_and_follow_the_archive(copy):
+    def same_as_here(searchers, page):
+        update_cache(store, site=searchers.indexes.site)
+        for metric, where in product(("fitted", "chi2"), ([], ["lot<3"], ["lot=100"])):
+            question = Question.of(0, [page], None, None, where, False, None, 10, True)
+            there = searchers.current(metric).search((), question)
+            assert there == copy.search(ids=page, metric=metric, where=where)
+
+    store = Store(copy.location)
+    with embedded_ray(1), spread_site(store, "auto", 2, None) as site:
+        same_as_here(searchers := Searchers(store, site), "30-1")
+        rows.add(copy.location, rows.hands(np.random.default_rng(1), 50, 3), first=PAGES)
+        copy.remove(f"{PAGES + 1}-1", "31-1")
+        for page in ("30-1", f"{PAGES}-1"):
+            same_as_here(searchers, page)
+        index = searchers.current("fitted").state.index
+        gone = np.flatnonzero(~searchers.current("fitted").state.live.flags)
+        assert len(gone) == 2 and not index.stored(gone)["vector"].any()
+
+        (replica,) = index._keeper.partitions[1]
+        ray.kill(replica.actor)
+        with pytest.raises(NotReady, match="partition 2 of the index is out of reach"):
+            searchers.current("fitted").search(
+                (), Question.of(0, ["30-1"], None, None, [], False, None, 10, True)
+            )
