@@ -33,6 +33,7 @@ def spent(work):
 
 def least_effort(search, efforts, queries, exact):
     """The last effort is reported if none reaches the recall."""
+    search(queries[:1], efforts[0])
     for effort in efforts:
         found, batched = spent(lambda effort=effort: search(queries, effort))
         recall = np.mean([np.isin(a[1:], b) for a, b in zip(exact, found, strict=True)])

@@ -22,15 +22,18 @@ class Child:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self._job: Job | None = None
+        self._environment: dict[str, str] = {}
 
     def submit(self, job: Job) -> None:
         if not (self._process and self.is_alive()):
             self.close()
+            self._environment = _environment()
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=self._environment,
                 # Ctrl-C is for the parent, which then ends the child.
                 start_new_session=True,
             )
@@ -40,15 +43,21 @@ class Child:
             _send(job, cast(IO[bytes], self._process.stdin))
 
     def collect(self) -> tuple[Job, Any]:
-        assert self._process and self._process.stdout
+        job = self._job
+        assert self._process and self._process.stdout and job
         try:
             result = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError):
             self.close()
-            return self._job, Crash()
+            return job, Crash()
+        self._job = None
         if isinstance(result, Exception):
             raise result
-        return self._job, result
+        return job, result
+
+    def is_as_new(self) -> bool:
+        """Whether it is idle, and was started as a new one would be."""
+        return not self._job and self.is_alive() and self._environment == _environment()
 
     def is_alive(self) -> bool:
         return self._process is not None and self._process.poll() is None
@@ -67,6 +76,10 @@ class Child:
             self._process.kill()
             self._process.communicate()
             self._process = None
+
+
+def _environment() -> dict[str, str]:
+    return os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

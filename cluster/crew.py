@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..ingest.errors import SamehandError
+from . import spare
 from .actors import Actors
 from .child import Child
 from .needs import Needs
@@ -19,7 +20,7 @@ class Crew:
         if size is not None and size < 1:
             raise SamehandError(f"the number of workers must be 1 or more, not {size}.")
         self._size, self._may_start_ray = size, may_start_ray
-        self.workers: Workers = Child()
+        self.workers: Workers = spare.take()
 
     def enlarge(self) -> None:
         """Start Ray. No job may be running."""
@@ -52,7 +53,11 @@ class Crew:
         return (result for result in results if not isinstance(result, Crash))
 
     def close(self) -> None:
-        self.workers.close()
+        if isinstance(self.workers, Child):
+            spare.leave(self.workers)
+            self.workers = Child()
+        else:
+            self.workers.close()
 
 
 def cores() -> int:

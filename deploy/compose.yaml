@@ -24,7 +24,7 @@ x-samehand: &samehand
 
 services:
   store:
-    image: minio/minio:RELEASE.2025-09-07T16-13-09Z
+    image: minio/minio:RELEASE.2025-01-20T14-49-07Z
     entrypoint: [sh, -c, "mkdir -p /data/samehand && exec minio server --quiet /data"]
     restart: unless-stopped
     networks: [cluster]

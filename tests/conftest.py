@@ -55,3 +55,9 @@ def faulty_decoder(tmp_path_factory, monkeypatch):
     (folder / "sitecustomize.py").write_text(_FAULTS)
     monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    # It would make each test's environment unique, so that no spare child could serve the next.
+    os.environ["PYTEST_CURRENT_TEST"] = ""

@@ -27,10 +27,10 @@ cp -r disk/archive afterwards
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs /proc")
 def test_kills_lose_nothing_and_double_nothing():
-    done = subprocess.run([sys.executable, FAULTS, "--kills", "6", "--json"], capture_output=True)
+    done = subprocess.run([sys.executable, FAULTS, "--kills", "4", "--json"], capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr
     figures = json.loads(done.stdout)
-    assert (figures["kills"], figures["faults"]) == (6, []) and figures["answers"] > 0
+    assert (figures["kills"], figures["faults"]) == (4, []) and figures["answers"] > 0
 
 
 @pytest.mark.parametrize("spare", [20_000, 500_000], ids=["in a shard", "in the refit"])

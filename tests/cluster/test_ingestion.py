@@ -127,3 +127,16 @@ def test_a_long_file_is_shared_out_in_small_jobs(archive, tmp_path, monkeypatch,
     monkeypatch.setattr(Actors, "submit", counted)
     assert archive.ingest(book, workers=2, refit=False).skipped == sum(sizes) == 500
     assert max(sizes) <= 32
+
+
+def test_a_child_serves_the_next_call_unless_it_is_busy_or_the_settings_differ(monkeypatch):
+    def worker():
+        with closing(Crew()) as crew:
+            return next(crew.map([os.getpid]))
+
+    assert (first := worker()) == worker()
+    monkeypatch.setenv("AWS_REGION", "elsewhere")
+    assert (second := worker()) != first
+    with closing(Crew()) as interrupted:
+        interrupted.workers.submit(os.getpid)
+    assert worker() != second
