@@ -29,7 +29,9 @@ def isolate():
             sys.exit(subprocess.call([*apart, *sys.orig_argv], env=os.environ | {_FOLDER: folder}))
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
-    _ip("link set lo up", "link add bridge type bridge", "link set bridge up")
+    # Without a hardware address of its own, a bridge changes it when a cable is pulled.
+    _ip("link set lo up", "link add bridge address 02:00:00:00:00:fe type bridge")
+    _ip("link set bridge up")
     _ip(f"address add {BRIDGE}/24 dev bridge")
     return Path(os.environ[_FOLDER])
 
@@ -90,7 +92,7 @@ class Machine:
             self.start([*again, *SAMEHAND, "node", *options], environment, stdout=log, stderr=log)
 
     def starts(self):
-        return (self.home / "node.log").read_text().count("Ray runtime started")
+        return (self.home / "node.log").read_text().count("is running.")
 
     def connect(self, connected):
         """Packets vanish on the way, and the machine itself notices nothing."""

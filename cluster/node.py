@@ -52,7 +52,17 @@ def run_node(join: str | None, host: str | None, port: int | None, cores: int | 
 
 def start_ray(address: str, options: Sequence[str]) -> None:
     """It does not return."""
+    from ray.autoscaler._private.cli_logger import cli_logger
     from ray.scripts.scripts import start
+
+    report = cli_logger.print
+
+    def say(message: str, *values: Any, **style: Any) -> None:
+        """Ray's greeting recommends commands that skip these settings, or end every Ray here."""
+        if "runtime started" in message:
+            print(f"The node at {address} is running. Ctrl-C ends it.", flush=True)
+        elif style.get("_level_str") in ("WARN", "ERR", "PANIC"):
+            report(message, *values, **style)
 
     always = [
         f"--node-ip-address={address}",
@@ -68,8 +78,7 @@ def start_ray(address: str, options: Sequence[str]) -> None:
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True),
         patch("ray.util.get_node_ip_address", lambda *_: address),
         patch("ray._private.services.get_node_ip_address", lambda *_: address),
-        # Ray's greeting recommends commands that skip these settings, or end every Ray here.
-        patch("ray.scripts.scripts.cli_logger.print", lambda *_, **__: None),
+        patch.object(cli_logger, "print", say),
     ):
         start.main([*options, *always], "samehand node")
 

@@ -1,4 +1,4 @@
-"""A child that has done its work waits a little for more, since a new one takes a second to load."""
+"""A child that has done its work waits for more, since a new one takes a second to load."""
 
 import atexit
 import os
