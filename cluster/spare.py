@@ -41,6 +41,11 @@ def _end(child: Child) -> None:
         child.close()
 
 
-atexit.register(lambda: [_end(child) for child in list(_waiting)])
+@atexit.register
+def _end_all() -> None:
+    for child in list(_waiting):
+        _end(child)
+
+
 # A forked program must not share its parent's pipes.
 os.register_at_fork(after_in_child=_waiting.clear)

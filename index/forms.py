@@ -99,10 +99,17 @@ class SketchedVectors(Sketched, Vectors):
     @classmethod
     def learn(cls, sample: Integers) -> Arrays:
         from sklearn.utils.extmath import randomized_svd
+        from threadpoolctl import threadpool_limits
 
-        _, strengths, axes = randomized_svd(
-            sample.astype(np.float32), cls._COMPONENTS, n_oversamples=64, n_iter=2, random_state=0
-        )
+        # Threads round differently, and the same pages should give the same distances anywhere.
+        with threadpool_limits(1):
+            _, strengths, axes = randomized_svd(
+                sample.astype(np.float32),
+                cls._COMPONENTS,
+                n_oversamples=64,
+                n_iter=2,
+                random_state=0,
+            )
         gains = (strengths / strengths[0]).clip(1e-3) ** -cls._WHITENING
         return {"axes": np.array([quantise(axis) for axis in axes]), "gains": gains}
 
