@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import minimum_filter, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from samehand.ingest.ink import find_ink
 
@@ -16,17 +16,9 @@ def labels_of(folder):
 
 
 def middle_gap(grey):
+    """The emptiest row among those with 40% to 60% of the writing above them."""
     ink = find_ink(grey)
-    points = ink.contours.points @ ink.to_scan[:, :2].T + ink.to_scan[:, 2]
-    columns, rows = points.clip(0, np.subtract(grey.shape[::-1], 1)).astype(int).T
-    darkness = np.median(grey) - minimum_filter(grey, 5)[rows, columns]
-    dark, gap = rows[darkness > 0.7 * np.quantile(darkness, 0.95)], emptiest_row(rows)
-    # Where the back of a short page shows through, one half could hold no writing at all.
-    return gap if 0.1 < np.mean(dark < gap) < 0.9 else emptiest_row(dark)
-
-
-def emptiest_row(rows):
-    """Among those with 40% to 60% of the points above them."""
+    rows = (ink.contours.points @ ink.to_scan[1, :2] + ink.to_scan[1, 2]).clip(0).astype(int)
     first, last = np.quantile(rows, [0.4, 0.6]).astype(int)
     return first + uniform_filter1d(np.bincount(rows).astype(float), 5)[first : last + 1].argmin()
 
