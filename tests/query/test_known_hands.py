@@ -156,3 +156,12 @@ def test_the_figures_take_any_name_and_replace_no_scan(trained, tmp_path):
     assert min((row < 50).mean() for row in np.array_split(picture[:880], 5)) > 0.01
     with pytest.raises(SamehandError, match="may be a scan"):
         save_figures(poll, classifier, store, scans.save(tmp_path / "scan.png", 0))
+
+
+def test_identify_names_a_writer_but_never_by_the_page_itself(cached, shelf, tmp_path):
+    for hand in HANDS:
+        cached.label(*(shelf / "scans").glob(f"{hand}-*"), writer=f"scribe {hand}")
+    found = cached.identify(scans.save(tmp_path / "new.png", 2, 9), method="curvature-svm")
+    assert found.writer == found.candidates[0].writer == "scribe 2"
+    cached.label(alone := shelf / "scans" / "2-0.png", writer="alone")
+    assert cached.identify(alone, method="curvature-svm").writer == "scribe 2"
