@@ -78,7 +78,7 @@ def views(pages, others, document, text):
 
 def wait_until_idle(pid):
     def ticks():
-        stats = (Path(f"/proc/{each}/stat").read_text() for each in descendants(pid))
+        stats = (Path(f"/proc/{each}/stat").read_text() for each in {pid, *descendants(pid)})
         return sum(int(n) for stat in stats for n in stat.rpartition(")")[2].split()[11:13])
 
     before = -100

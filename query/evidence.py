@@ -88,10 +88,10 @@ def _pulls(form: Form, a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """For each page, what its vector is multiplied with to give the cosine."""
     if not isinstance(form, SketchedVectors):
         return b, a
-    axes = form.learnt["axes"] * form.learnt["gains"][:, None].astype(np.float32)
-    of_a, of_b = axes @ a.ravel(), axes @ b.ravel()
-    lengths = np.linalg.norm(of_a) * np.linalg.norm(of_b) + 1e-9
-    return (of_b @ axes / lengths).reshape(a.shape), (of_a @ axes / lengths).reshape(a.shape)
+    axes, gains = (form.learnt[name].astype(np.float32) for name in ("axes", "gains"))
+    sketches = np.array([axes @ b.ravel(), axes @ a.ravel()]) * gains
+    pulls = (sketches * gains) @ axes / (np.linalg.norm(sketches, axis=1).prod() + 1e-9)
+    return pulls[0].reshape(a.shape), pulls[1].reshape(a.shape)
 
 
 def _marks(page: _Encoded, pull: Floats) -> Marks:
@@ -108,7 +108,7 @@ def _alike_shapes(a: _Encoded, b: _Encoded) -> Integers:
     if not len(weights):
         return places
     spots = np.hstack([places[:, 0] / _SHAPE_REACH, (places[:, 1] - places[:, 0]) / _SHAPE_SLACK])
-    near = KDTree(spots).query_pairs(1, output_type="ndarray")
+    near = KDTree(spots, balanced_tree=False).query_pairs(1, output_type="ndarray")
     itself = np.arange(len(spots))
     these, those = np.vstack([near, near[:, ::-1], np.column_stack([itself, itself])]).T
     # Each prototype counts once, or a plain line would outweigh any letter.
@@ -116,9 +116,10 @@ def _alike_shapes(a: _Encoded, b: _Encoded) -> Integers:
     these, those = these[once], those[once]
     support = np.bincount(these, weights[those])
     shapes: list[Floats] = []
+    columns = np.ascontiguousarray(places.transpose(1, 2, 0), np.float32)
     while len(shapes) < SHAPES and support.max() > 0:
         shapes.append(middles := places[those[these == support.argmax()]].mean(0))
-        support[(np.abs(places - middles).max(2) < _SHAPES_APART).any(1)] = 0
+        support[(np.abs(columns - middles[..., None]) < _SHAPES_APART).all(1).any(0)] = 0
     return np.rint(shapes).astype(np.int64)
 
 
@@ -133,7 +134,8 @@ def _alike_patches(a: _Encoded, b: _Encoded) -> tuple[Integers, Integers, Floats
         pairs = ours[rows], theirs[columns], np.full(len(rows), prototype), cosines[rows, columns]
         found.append(np.column_stack(pairs))
     table = np.concatenate(found)
-    table = table[np.argsort(-table[:, 3], kind="stable")[:_PAIRS]]
+    if len(table) > _PAIRS:
+        table = table[np.argpartition(-table[:, 3], _PAIRS)[:_PAIRS]]
     ours, theirs, prototypes = table[:, :3].T.astype(np.int64)
     places = np.stack([a.places[ours], b.places[theirs]], 1)
     return places, prototypes, table[:, 3].astype(np.float32)

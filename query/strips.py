@@ -41,14 +41,17 @@ def between_lines(contours: Contours, window: Window) -> Window:
 
 
 def fullest_window(contours: Contours, width: int, height: int) -> Window:
-    points = contours.points
-    cells, size = points // SCRIPT_SIZE, np.array([width, height])
-    counts = np.zeros(cells.max(0)[::-1] + 1, np.float32)
-    np.add.at(counts, (cells[:, 1], cells[:, 0]), 1)
+    x, y = np.ascontiguousarray(contours.points.T)
+    columns, rows = (int(along.max()) // SCRIPT_SIZE + 1 for along in (x, y))
+    counts = np.bincount(y // SCRIPT_SIZE * columns + x // SCRIPT_SIZE, minlength=rows * columns)
     # Roots favour writing that fills the window over a dense blot or stamp.
+    roots = np.sqrt(counts.reshape(rows, columns), dtype=np.float32)
     window = width // SCRIPT_SIZE, height // SCRIPT_SIZE
-    held = cv2.blur(np.sqrt(counts), window, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
-    corner = SCRIPT_SIZE * np.array(cv2.minMaxLoc(held)[3])
-    inside = points[((points >= corner) & (points < corner + size)).all(1)]
-    left, top = (inside.min(0) + inside.max(0) + 1 - size) // 2
-    return int(left), int(top), width, height
+    held = cv2.blur(roots, window, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
+    left, top = (SCRIPT_SIZE * cell for cell in cv2.minMaxLoc(held)[3])
+    inside = (x >= left) & (x < left + width) & (y >= top) & (y < top + height)
+    left, top = (
+        int(along.min() + along.max() + 1 - extent) // 2
+        for along, extent in ((x[inside], width), (y[inside], height))
+    )
+    return left, top, width, height

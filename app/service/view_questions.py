@@ -76,6 +76,16 @@ def add_questions(routes: APIRouter, desk: "Desk") -> None:
         files = {folio.digest: folio.files[0] for folio in folios}
         return Reporter(viewing.darkroom, desk.archive, viewing.searcher(), files)
 
+    def rehearse() -> None:
+        """The first of each question loads code, or reads the known writers."""
+        desk.hands.writers("", 0, 1)
+        pages = [page.id for page in desk.pages([], 0, 2).pages]
+        if len(pages) == 2:
+            searched(Sought(id=pages[:1], where=[], region="0,0,100000,100000"))
+            compared(Pair(a=pages[0], b=pages[1]))
+
+    viewing.soon(rehearse)
+
     @routes.get("/search")
     def search(asked: Annotated[Sought, Query()]) -> Response:
         return json_answer(searched(asked)[0])

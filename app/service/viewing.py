@@ -1,6 +1,7 @@
 """The service's pictures: finding the page that an id means, and forgetting removed ones."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -50,7 +51,7 @@ class Viewing:
             DroppedScans(),
         )
         self._follower, self._decoded = follower, decoded
-        self._ending = threading.Event()
+        self._ending, self._chores = threading.Event(), deque[Callable[[], object]]()
         self._keeper = threading.Thread(target=self._keep_up, daemon=True)
 
     def start(self) -> None:
@@ -60,6 +61,9 @@ class Viewing:
         self._ending.set()
         if self._keeper.is_alive():
             self._keeper.join()
+
+    def soon(self, chore: Callable[[], object]) -> None:
+        self._chores.append(chore)
 
     def drop(self, upload: Upload) -> str:
         return self.dropped.hold(upload, *self._decoded(partial(surveyed, upload)))
@@ -91,12 +95,11 @@ class Viewing:
         return None
 
     def _keep_up(self) -> None:
-        # Requests report what is wrong with the archive.
-        with suppress(OSError, SamehandError):
-            self._warm_up()
-        while not self._ending.wait(_SWEEP_SECONDS):
+        self._chores.appendleft(self._warm_up)
+        while not self._ending.wait(0 if self._chores else _SWEEP_SECONDS):
+            # Requests report what is wrong with the archive.
             with suppress(OSError, SamehandError):
-                self._forget_the_gone()
+                (self._chores.popleft() if self._chores else self._forget_the_gone)()
 
     def _warm_up(self) -> None:
         """Two decoders for a pair of pages, the ink's whereabouts, and the compiled code."""

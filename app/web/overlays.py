@@ -23,8 +23,8 @@ _CELL = SCRIPT_SIZE // 4
 _BLUR_CELLS = 2.5
 # Blue, green, red. Amber and blue stay apart for the colour-blind.
 _FOR, _AGAINST = (0, 185, 255), (245, 150, 50)
-# Full colour takes at least this cosine, so that strangers' pages stay pale.
-_LEAST_SCALE = 0.5
+# Full colour is this far above the pages' cosine, so a weaker match is paler as a whole.
+_HEADROOM = 0.55
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def _glow(marks: Marks, cosine: float) -> Drawn:
     parts, counts = np.moveaxis(cv2.GaussianBlur(sums, (0, 0), _BLUR_CELLS), 2, 0)
     # Where writing is thin, a patch or two must not pass for much.
     usual = float(np.median(counts[cells[:, 1], cells[:, 0]])) if len(cells) else 1
-    level = parts / np.maximum(counts, usual) / max(2.5 * cosine, _LEAST_SCALE)
+    level = parts / np.maximum(counts, usual) / (max(cosine, 0) + _HEADROOM)
     colours = np.where(level[..., None] >= 0, _FOR, _AGAINST)
     opacity = 190 * np.abs(level).clip(0, 1) ** 1.6
     png = cv2.imencode(".png", np.dstack([colours, opacity]).astype(np.uint8))[1].tobytes()

@@ -44,7 +44,7 @@ class Pyramid:
     def of(cls, pixels: Grey, shows: Shows, scan_size: tuple[int, int]) -> "Pyramid":
         levels = [pixels]
         while max(levels[-1].shape) > TILE:
-            levels.append(resized(levels[-1], _halved(_size(levels[-1]))))
+            levels.append(_half_of(levels[-1]))
         return cls(levels, shows, scan_size)
 
     def whole(self, side: int) -> Picture:
@@ -100,7 +100,8 @@ def scan_window(scan: Grey, to_scan: Floats, window: Window, zoom: int = 1) -> G
     fine = max(zoom, int(np.ceil(np.hypot(*to_scan[0, :2]) / 1.5)))
     shift = (1 / fine - 1) / 2
     warp = to_scan @ np.array([[1 / fine, 0, left + shift], [0, 1 / fine, top + shift], [0, 0, 1]])
-    paper = np.median(scan[::37, ::37].reshape(-1, scan[0, 0].size), 0).tolist()
+    sample = scan[:: len(scan) // 16 + 1, :: scan.shape[1] // 16 + 1]
+    paper = np.median(sample.reshape(-1, scan[0, 0].size), 0).tolist()
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     drawn = cv2.warpAffine(
         scan, warp, (width * fine, height * fine), flags=flags, borderValue=paper
@@ -130,6 +131,12 @@ def _softened(ink: Grey) -> Grey:
 
 def _size(pixels: Grey) -> tuple[int, int]:
     return pixels.shape[1], pixels.shape[0]
+
+
+def _half_of(pixels: Grey) -> Grey:
+    width, height = _size(pixels)
+    even = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    return resized(np.asarray(even, np.uint8), _halved((width, height)))
 
 
 def _halved(size: tuple[int, int]) -> tuple[int, int]:

@@ -12,7 +12,7 @@ const SIDES = ["a", "b"];
 const SHAPE_SCALE = 2;
 const LEGIBLE_SCALE = 0.42;
 // These last from one comparison to the next.
-const shown = { glow: true, ink: false, shapes: false, linked: true };
+const shown = { glow: true, ink: false, shapes: false, linked: true, tall: false };
 
 export async function compareView(parameters, signal) {
   if (!archive.status.indexed) return emptyArchive();
@@ -112,6 +112,7 @@ function toolbar(panes, viewers) {
     toggle("glow", "Evidence"), toggle("ink", "Ink used"), toggle("shapes", "All shapes"),
     h("span.legend.quiet", h("i.for"), "draws the pages together", h("i.against"), "sets them apart"),
     h("span.spacer"),
+    toggle("tall", "Tall"),
     toggle("linked", "Zoom together"),
     h("button", { onclick: () => showWriting(viewers) }, "One script size"));
 }

@@ -5,7 +5,7 @@ import { h, sentence } from "./dom.js";
 
 const KEPT = 200;
 const KEPT_MS = 300_000;
-const PATIENCE_MS = 350;
+const PATIENCE_MS = 700;
 
 const kept = new Map();
 const waiting = new WeakMap();
@@ -14,7 +14,7 @@ const nearing = new IntersectionObserver((entries) => {
     nearing.unobserve(target);
     waiting.get(target)();
   }
-}, { rootMargin: "200px" });
+}, { rootMargin: "100px" });
 
 export const pageAddress = (id, part, parameters) =>
   address(`view/pages/${encodeURIComponent(id)}${part && `/${part}`}`, parameters);

@@ -45,6 +45,7 @@ export class Viewer {
       drawer: "canvas",
       showNavigationControl: false,
       immediateRender: true,
+      preserveImageSizeOnResize: true,
       maxZoomPixelRatio: 8,
       minZoomImageRatio: 0.5,
       minPixelRatio: 0.7,
