@@ -30,7 +30,7 @@ class Sought(Strict):
     where: Where
     other_documents: bool = False
     group: str = ""
-    top: int = Field(10, ge=1, le=limits.VIEWED_HITS)
+    top: int = Field(default=10, ge=1, le=limits.VIEWED_HITS)
 
 
 class Pair(Strict):

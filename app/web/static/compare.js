@@ -42,6 +42,7 @@ export async function compareView(parameters, signal) {
     h(".heading", h("h1", "The same hand?"), later(".finding", verdict, "Weighing the evidence…", finding), report),
     toolbar(panes, viewers),
     panes,
+    h("p.legend.quiet", h("i.for"), "draws the pages together", h("i.against"), "sets them apart"),
     later(".reasons", reasons, "Looking for alike shapes…", (found) => whyTheyMatch(found, viewers, opened)));
 }
 
@@ -70,7 +71,7 @@ function pane(viewer, side, terms) {
     h("figcaption", h(`b.side.${side}`, side.toUpperCase()), h("h2", pageName(record, true), region && h("span.quiet", ", a region")),
       metadata(record),
       h(".actions",
-        h("a", { href: link("search", { id: record.id, region }) }, "Search from this"),
+        h("a", { href: link("search", { id: record.id, region }) }, "Search"),
         h("a", { href: link("compare", { ...terms, [side]: null, region: side === "b" && terms.region }) }, "Change"))),
     h(".stage", viewer.element,
       h(".zooms", zoom("+", "Zoom in", zoomBy(1.6)), zoom("−", "Zoom out", zoomBy(1 / 1.6)),
@@ -110,7 +111,6 @@ function toolbar(panes, viewers) {
   };
   return h(".toolbar",
     toggle("glow", "Evidence"), toggle("ink", "Ink used"), toggle("shapes", "All shapes"),
-    h("span.legend.quiet", h("i.for"), "draws the pages together", h("i.against"), "sets them apart"),
     h("span.spacer"),
     toggle("tall", "Tall"),
     toggle("linked", "Zoom together"),

@@ -15,7 +15,7 @@ export function holdings() {
 /** Many boxes hold a 0001.tif. An upload's folder is only its hash, and a IIIF image's name says nothing. */
 export function pageName({ source, page }, withFolder) {
   const [name, box] = /^https?:/.test(source) ? [source.replace(/(\/[^/]*){3}\/default\.\w+$/, "")] : source.split("/").reverse();
-  const before = withFolder && box && !/^[\da-f]{64}$/.test(box) && h("span.quiet", h("bdi", box), "\u200e / ");
+  const before = withFolder && box && !/^[\da-f]{64}$/.test(box) && h("span.box.quiet", h("bdi", box), "\u200e / ");
   return h("span.name", { title: source }, before, h("bdi", name), page > 1 && h("span.quiet", `, page ${page}`));
 }
 

@@ -117,8 +117,9 @@ function hitList(found, terms, changed, signal) {
         own && h("p", "It is in the archive, as ", h("a", { href: changed({ id: own.id }) }, pageName(own)), "."))),
     hits.length
       ? h("ol.hits", hits.map((hit, place) => hitCard(hit, place + 1, terms, changed, signal)))
-      : state("No other page is left", "Take a filter away, or add scans to the archive.",
-        h("a.button", { href: unfiltered }, "Clear the filters")),
+      : terms.where.length || terms.other_documents
+        ? state("No other page is left", "Take a filter away.", h("a.button", { href: unfiltered }, "Clear the filters"))
+        : state("The archive has no other page", "Add more scans to search among.", h("a.button", { href: link("archive") }, "Add scans")),
     more,
   ];
 }
