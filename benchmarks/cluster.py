@@ -42,13 +42,17 @@ class Cluster:
     """The head offers a core only if it has but one other node."""
 
     def __init__(self, folder, workers):
-        self.folder, self.head = folder, Machine(1, folder)
+        self.folder, self._head_cores = folder, int(workers == 1)
         self.desk = Machine(9, folder)
         """It is no node."""
-        self.address = f"{self.head.address}:6379"
-        self.head.run_node("--host", self.head.address, "--cores", int(workers == 1))
+        self.start_head()
         self.workers = [self.join(number) for number in range(2, 2 + workers)]
         wait_until(lambda: all(node.starts() for node in (self.head, *self.workers)))
+
+    def start_head(self):
+        self.head = Machine(1, self.folder)
+        self.address = f"{self.head.address}:6379"
+        self.head.run_node("--host", self.head.address, "--cores", self._head_cores)
 
     def join(self, number):
         (machine := Machine(number, self.folder)).run_node("--join", self.address, "--cores", 1)
@@ -309,6 +313,22 @@ def refusals(cluster, options):
     return {"refusals": said}
 
 
+def head_restart(cluster, options):
+    """A service must end, for its supervisor to start it on the new cluster."""
+    write_scans(cluster.folder / "few", 4, 4)
+    samehand.open(archive := cluster.folder / "small").ingest(cluster.folder / "few")
+    command = cluster.start("serve", archive, "--port", 0, machine=cluster.desk)
+    assert command.stdout.readline()
+    starts, start = [node.starts() for node in cluster.workers], time.monotonic()
+    cluster.head.kill()
+    cluster.start_head()
+    figures = {"exit_code": command.wait(180), "service_ended_s": time.monotonic() - start}
+    wait_until(
+        lambda: all(node.starts() > n for node, n in zip(cluster.workers, starts, strict=True))
+    )
+    return {"head_restart": figures | {"nodes_back_s": time.monotonic() - start}}
+
+
 def large_archive(cluster, options):
     """A sketched index in partitions, beside the same on one machine."""
     if not options.kept:
@@ -343,6 +363,7 @@ PARTS = {
     "speed-up": speed_up,
     "fan-out": fan_out,
     "large": large_archive,
+    "head": head_restart,
 }
 
 

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import socket
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -16,6 +18,8 @@ from .embedded import QUIET, keeping_signals, scratch_folder
 from .node import ROLE, require_admission, start_ray
 
 _JOIN_SECONDS, _LEAVE_SECONDS = 90, 10
+
+_log = logging.getLogger("samehand")
 
 
 @contextmanager
@@ -48,7 +52,35 @@ def connected(address: str) -> Iterator[None]:
                 )
         except (ConnectionError, RuntimeError) as error:
             raise SamehandError(f"cannot use the cluster at {address}: {error}") from error
+        stack.enter_context(_ending_with(node, address))
         yield
+
+
+@contextmanager
+def _ending_with(node: Any, address: str) -> Iterator[None]:
+    """Ray ends a program whose head stays away. If a new one comes, every call hangs for ever."""
+    over = threading.Event()
+
+    def wait_for_its_end(line: socket.socket) -> None:
+        with suppress(OSError):
+            line.recv(1)
+        # A request to end may have reached the node first.
+        if not over.wait(_LEAVE_SECONDS):
+            _log.warning(
+                "this machine has lost its place in the cluster at %s, whose head may have been "
+                "restarted. What was committed is kept: run the command again.",
+                address,
+            )
+            os._exit(2)
+
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect(node.raylet_socket_name)
+        threading.Thread(target=wait_for_its_end, args=[line], daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+            line.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager
