@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from .cluster.addresses import require_head
 from .cluster.changes import end_moved
 from .cluster.crew import Crew
 from .cluster.ingestion import Ingestion, refit_now
@@ -50,6 +51,9 @@ class Intake:
     address: str | None
     retry_failed: bool
     refit: bool
+
+    def __post_init__(self) -> None:
+        require_head(self.address)
 
     def once(self, progress: Progress) -> Ingested:
         with (

@@ -203,6 +203,9 @@ def queries_through_a_kill(cluster, client, wanted, options):
         figures["without_a_partition"] = f"{answer.status_code} {answer.json().get('detail')}"
     for worker in list(cluster.workers):
         cluster.revive(worker)
+    if options.nodes > 2:
+        wait_until(lambda: replicas(client) == 2)
+        figures["same_hits_on_new_nodes"] = all(top_ten(client, *q) == wanted[q] for q in wanted)
     return figures | {
         "queries": len(seconds),
         "failed_queries": len(failed),
@@ -304,7 +307,12 @@ def refusals(cluster, options):
     (other / "METADATA").write_text("Name: samehand\nVersion: 0.0.1\n")
     path = os.pathsep.join([str(other.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
     said = {}
-    cases = {"folder": {}, "version": {"PYTHONPATH": path}, "token": {"RAY_AUTH_TOKEN": "0" * 64}}
+    cases = {
+        "folder": {},
+        "version": {"PYTHONPATH": path},
+        "token": {"RAY_AUTH_TOKEN": "0" * 64},
+        "no token": {"RAY_AUTH_TOKEN": ""},
+    }
     for name, environment in cases.items():
         command = cluster.start(
             "ingest", cluster.folder / "refused", scans, environment=environment

@@ -35,6 +35,12 @@ def route_to(head: str, seconds: float = 0) -> tuple[str, str]:
         time.sleep(0.5)
 
 
+def require_head(address: str | None) -> None:
+    """Before a long listing, or the making of an archive."""
+    if address and address != "auto":
+        route_to(address)
+
+
 def own_address(host: str, port: int) -> str:
     try:
         with socket.create_server((host, port)) as bound:

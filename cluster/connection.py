@@ -14,9 +14,10 @@ from unittest.mock import patch
 from ..ingest.errors import SamehandError
 from .addresses import route_to
 from .child import Child
-from .embedded import QUIET, keeping_signals, scratch_folder
-from .node import ROLE, require_admission, start_ray
+from .embedded import QUIET, forget_token, keeping_signals, scratch_folder
+from .node import require_admission, start_ray
 
+_GUEST = "samehand-guest"
 _JOIN_SECONDS, _LEAVE_SECONDS = 90, 10
 
 _log = logging.getLogger("samehand")
@@ -37,6 +38,9 @@ def connected(address: str) -> Iterator[None]:
                 raise SamehandError(f"this program already uses another Ray than {address}.")
             yield
             return
+        forget_token()
+        # It would print Ray's own alarms about nodes whose loss the command copes with.
+        stack.enter_context(patch("ray._private.worker.listen_error_messages", lambda *_: None))
         here = ray._private.services.find_node_ids()
         # Another command's guest may leave at any moment.
         hosts = [n for n in _alive(head) if n.node_id.hex() in here and not _is_guest(n)]
@@ -87,7 +91,7 @@ def _ending_with(node: Any, address: str) -> Iterator[None]:
 def _guest(own: str, head: str) -> Iterator[Any]:
     """This machine as a node that offers nothing, for as long as the command runs."""
     with scratch_folder() as scratch, closing(Child()) as child:
-        options = [f"--address={head}", f"--temp-dir={scratch}", f"--labels={ROLE}=guest"]
+        options = [f"--address={head}", f"--temp-dir={scratch}", f"--labels={_GUEST}=yes"]
         child.submit(partial(_be_guest, own, [*options, "--num-cpus=0"]))
         try:
             deadline = time.monotonic() + _JOIN_SECONDS
@@ -118,7 +122,7 @@ def _alive(head: str) -> list[Any]:
 
 
 def _is_guest(node: Any) -> bool:
-    return bool(node.labels.get(ROLE) == "guest")
+    return _GUEST in node.labels
 
 
 def _head_here() -> str:

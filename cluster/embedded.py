@@ -1,5 +1,6 @@
 """Starting a private Ray on this machine, which listens and speaks on loopback alone."""
 
+import importlib
 import logging
 import os
 import secrets
@@ -8,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
 from unittest.mock import patch
 
 from .workers import WORKER_ENVIRONMENT
@@ -29,7 +31,11 @@ _OBJECT_STORE_BYTES = 80 * 2**20
 def embedded_ray(cpus: int) -> Iterator[None]:
     """A Ray that the calling program has started itself is used, and left running."""
     # Other users of the machine can reach loopback too.
-    settings = QUIET | WORKER_ENVIRONMENT | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _token}
+    settings = (
+        QUIET
+        | WORKER_ENVIRONMENT
+        | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    )
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, settings))
         import ray
@@ -41,6 +47,7 @@ def embedded_ray(cpus: int) -> Iterator[None]:
         # The calling program may have imported Ray before the settings were made.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         stack.enter_context(without_probes())
+        forget_token()
         scratch = stack.enter_context(scratch_folder())
         stack.callback(ray.shutdown, wait_for_processes=True)
         with keeping_signals():
@@ -79,5 +86,11 @@ def keeping_signals() -> Iterator[None]:
         signal.signal(signal.SIGTERM, on_request_to_end)
 
 
-# Ray reads the token once in a process, however often it is started.
-_token = secrets.token_hex(32)
+def forget_token() -> None:
+    """Ray reads it once in a process, which may use a private Ray and a cluster in turn."""
+    bindings().AuthenticationTokenLoader.instance().reset_cache()
+
+
+def bindings() -> Any:
+    """Ray has no public way to ask about its token or a cluster before it connects."""
+    return importlib.import_module("ray._raylet")

@@ -17,18 +17,19 @@ from typing import Any
 import ray
 
 from ..ingest.errors import SamehandError
+from ..ingest.sources import SourceFile
 from .actors import Worker
 from .connection import connected
 from .jobs import out_of_reach
 from .needs import Needs
-from .nodes import Node, Trial, described, fit_nodes, live_nodes
+from .nodes import Node, Trial
+from .roster import Roster
 from .workers import Crash, Job
 
 # A watch keeps its workers, and must leave room for a refit or a bulk ingestion beside it.
 _RESERVED_CORES = 0.5
 _LOOK_SECONDS = 1.0
-_SECONDS_TO_NEXT_TRIAL = 30.0
-_START_SECONDS = 15.0
+_START_SECONDS, _SECONDS_TO_WARN = 15.0, 60.0
 _PATIENCE_SECONDS = 600.0
 
 _log = logging.getLogger("samehand")
@@ -51,13 +52,11 @@ class Fleet:
         self._idle: list[_Hired] = []
         self._waiting: deque[Job] = deque()
         self._finished: deque[tuple[Job, Any]] = deque()
-        self._next_trial: dict[Node, float] = {}
-        self._complaints: dict[Node, list[str]] = {}
         self._looked_at = self._staffed_at = time.monotonic()
         self._warned = False
         with ExitStack() as stack:
             stack.enter_context(connected(address))
-            self._fit = set(fit_nodes(needs))
+            self._roster = Roster(needs)
             self._actor_class: Any = ray.remote(num_cpus=_RESERVED_CORES)(Worker)
             self._hire()
             # Jobs are sized for the workers that there are.
@@ -117,14 +116,13 @@ class Fleet:
             self._dismiss(hired)
             self._try(hired.node, partial(self._blame, job, hired, result))
         elif (files := out_of_reach(job, result)) or isinstance(result, Exception):
-            trial = Trial(hired.node, self._needs, *files)
-            self._after(trial.future, lambda _: self._blame(job, hired, result, trial.faults()))
+            self._try(hired.node, partial(self._blame, job, hired, result), *files)
         else:
             self._deliver(job, hired, result)
 
     def _blame(self, job: Job, hired: _Hired, result: object, faults: list[str] | None) -> None:
         # With no other node to try, the outcome stands, as it would on one machine.
-        if faults == [] or (faults and not self._fit - {hired.node}):
+        if faults == [] or (faults and not self._roster.fit - {hired.node}):
             self._deliver(job, hired, result)
             self._hire()
         else:
@@ -138,47 +136,35 @@ class Fleet:
 
     def _look_around(self) -> None:
         self._looked_at = now = time.monotonic()
-        nodes = {node for node in live_nodes() if node.cores}
         if self._started:
             self._staffed_at, self._warned = now, False
-        for node in self._fit - nodes:
-            self._judged(node, None)
-        for node in nodes - self._fit:
-            if self._next_trial.get(node, 0) <= now:
-                self._next_trial[node] = float("inf")
-                self._try(node, partial(self._judged, node))
+        self._roster.look_around()
+        self._hire()
         if now > self._staffed_at + _PATIENCE_SECONDS:
             raise SamehandError(
                 f"no node has had a core for this command in {_PATIENCE_SECONDS / 60:.0f} minutes. "
                 "What was committed is kept: add a node, and run the command again."
             )
-        if now > self._staffed_at + _START_SECONDS and not self._warned:
+        if now > self._staffed_at + _SECONDS_TO_WARN and not self._warned:
             self._warned = True
             _log.warning("no node has a core for this command. It waits for one.")
 
-    def _try(self, node: Node, then: Callable[[list[str] | None], None]) -> None:
-        trial = Trial(node, self._needs)
+    def _try(
+        self, node: Node, then: Callable[[list[str] | None], None], *files: SourceFile
+    ) -> None:
+        trial = Trial(node, self._needs, *files)
         self._after(trial.future, lambda _: then(trial.faults()))
 
     def _judged(self, node: Node, faults: list[str] | None) -> None:
-        if faults == []:
-            self._fit.add(node)
-        else:
-            if faults and faults != self._complaints.get(node):
-                _log.warning("%s It gets no work meanwhile.", described(node, faults))
-            elif faults is None and node in self._fit:
-                _log.warning("%s is lost. Its work goes to the others.", node)
-            self._fit.discard(node)
-            self._next_trial[node] = time.monotonic() + (_SECONDS_TO_NEXT_TRIAL if faults else 0)
-            for hired in [hired for hired in self._hired if hired.node == node]:
-                self._dismiss(hired)
-        self._complaints[node] = faults or []
+        self._roster.judge(node, faults)
         self._hire()
 
     def _hire(self) -> None:
-        """One worker a core. If their number is limited, the emptiest nodes come first."""
+        """One worker a core of each fit node. Under a limit, the emptiest nodes come first."""
+        for hired in [hired for hired in self._hired if hired.node not in self._roster.fit]:
+            self._dismiss(hired)
         staff = Counter(hired.node for hired in self._hired)
-        places = [(n, node) for node in self._fit for n in range(staff[node], node.cores)]
+        places = [(n, node) for node in self._roster.fit for n in range(staff[node], node.cores)]
         room = None if self._most is None else self._most - len(self._hired)
         for _, node in sorted(places, key=lambda place: place[0])[:room]:
             actor = self._actor_class.options(scheduling_strategy=node.placement).remote()

@@ -24,9 +24,8 @@ from ..index.saved import KINDS, News, SavedHere, Site
 from ..index.selection import Rows, Selection
 from ..index.store import Store
 from ..ingest.arrays import Flags, Integers
-from ..ingest.errors import DamagedArchive, SamehandError
+from ..ingest.errors import DamagedArchive, NotReady
 from ..ingest.places import Place
-from .release import release
 from .workers import WORKER_ENVIRONMENT
 
 Holdings = dict[str, tuple[int, int]]
@@ -34,7 +33,7 @@ Holdings = dict[str, tuple[int, int]]
 
 TiedRanking = tuple[Ranking, Integers]
 
-_TOUCH_SECONDS, _UNUSED_SECONDS = 30, 300
+_TOUCH_SECONDS, UNUSED_SECONDS = 30, 300
 
 
 @dataclass(frozen=True)
@@ -50,36 +49,32 @@ class Delivery:
 class Holder:
     """Queries come on several threads, beside one call at a time that changes it."""
 
-    def __init__(self, archive: Place, wanted_release: str) -> None:
+    def __init__(self, archive: Place) -> None:
         os.environ.update(WORKER_ENVIRONMENT)
-        self._store, self._releases = Store(archive), (release(), wanted_release)
-        self._cache = Cache(archive, on_this_machine=True).part("partitions")
+        self._store = Store(archive)
+        self._cache = _cache_of(archive)
         self._shares: Collection[str] = ()
         self._open: dict[str, tuple[SavedHere, LocalIndex]] = {}
-        threading.Thread(target=self._sweep, daemon=True).start()
-
-    def on_disk(self) -> list[str]:
-        return [folder.name for folder in self._cache.folder.glob("*")]
+        threading.Thread(target=self._keep_touching, daemon=True).start()
 
     def keep(self, shares: Collection[str], delivery: Delivery | None) -> Holdings:
         """Open those of these shares that the disk has, and let all others go."""
-        if len(set(self._releases)) > 1:
-            raise SamehandError(
-                "it has samehand {}, and the service is {}.".format(*self._releases)
-            )
         self._shares = shares
         self._open = {name: held for name, held in self._open.items() if name in shares}
-        for name in set(shares).intersection(self.on_disk()) - set(self._open):
+        for name in set(shares).intersection(shares_on_disk(self._store.folder)) - set(self._open):
             self._update(name, None)
         if delivery:
             self._update(delivery.share, delivery)
         return {name: (s.label.rows, s.label.gone) for name, (s, _) in self._open.items()}
 
-    def answer(self, share: str, question: bytes, own: bytes) -> bytes:
+    def answer(self, share: str, rows: int, question: bytes, own: bytes) -> bytes:
         """Plain pickles are quicker than Ray's, and their arrays are as the kernels expect."""
         ask: Callable[..., Any]
         ask, *terms = pickle.loads(question)
-        return pickle.dumps(ask(self._open[share][1], pickle.loads(own), *terms))
+        _, index = self._open[share]
+        if len(index.pages["tie"]) < rows:
+            raise NotReady("the replica was started again, and has not caught up.")
+        return pickle.dumps(ask(index, pickle.loads(own), *terms))
 
     def _update(self, name: str, delivery: Delivery | None) -> None:
         kind, cache = KINDS[name.partition("-")[0]], self._cache.part(name)
@@ -106,17 +101,28 @@ class Holder:
         saved.add(news, self._store)
         saved.publish()
 
-    def _sweep(self) -> None:
-        """Shares that no holder on this disk has wanted for a while are deleted."""
-        began = time.time()
+    def _keep_touching(self) -> None:
         while True:
             time.sleep(_TOUCH_SECONDS)
-            for folder in self._cache.folder.glob("*"):
+            for name in self._shares:
                 with suppress(OSError):
-                    if folder.name in self._shares:
-                        os.utime(folder)
-                    elif time.time() > max(began, folder.stat().st_mtime) + _UNUSED_SECONDS:
-                        delete(folder)
+                    os.utime(self._cache.folder / name)
+
+
+def shares_on_disk(archive: Place) -> list[str]:
+    return [folder.name for folder in _cache_of(archive).folder.glob("*")]
+
+
+def sweep(archive: Place) -> None:
+    """Delete the shares that no holder on this disk, of any service, has wanted for a while."""
+    for folder in _cache_of(archive).folder.glob("*"):
+        with suppress(OSError):
+            if time.time() > folder.stat().st_mtime + UNUSED_SECONDS:
+                delete(folder)
+
+
+def _cache_of(archive: Place) -> Cache:
+    return Cache(archive, on_this_machine=True).part("partitions")
 
 
 def packed(flags: Flags) -> bytes:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 import ray
@@ -19,10 +20,13 @@ from ..index.saved import News
 from ..ingest.errors import SamehandError, StorageFault
 from .holder import Delivery, Holdings
 from .replicas import Replica, share_name
+from .seating import Seating
 from .stripes import Stripes
 
 _PING_SECONDS = 1.0
 _SECONDS_FOR_ARRIVALS = 2.0
+# Their ids take 40 MB. Each delivery makes a replica look through the shards.
+_ROWS_AT_ONCE = 500_000
 
 _log = logging.getLogger("samehand")
 
@@ -48,21 +52,21 @@ class Goal:
         directory, stripes, share = self.directory, self.stripes, self.share(partition)
         (rows, gone), filed = holdings.get(share, (0, directory.filed.gone)), directory.filed
         readings: dict[str, int] = {}
-        for start, stop in stripes.ranges(partition, rows, filed.rows):
+        end = min(filed.rows, int(stripes.rows_of(partition, np.array(rows + _ROWS_AT_ONCE))))
+        for start, stop in stripes.ranges(partition, rows, end):
             shift = start - stripes.count(partition, start)
             readings |= {id_: row - shift for id_, row in directory.readings(start, stop).items()}
         erased = directory.gone_since(gone)
         own = stripes.places_of(erased[stripes.split(erased).get(partition, np.arange(0))])
-        news = News(readings, own, stripes.count(partition, filed.rows), filed.gone)
+        news = News(readings, own[own < rows], stripes.count(partition, end), filed.gone)
         return Delivery(share, rows, news, None if rows else (self.label, self.learnt))
 
 
 class Keeper:
-    def __init__(
-        self, partitions: Sequence[Sequence[Replica]], published: Callable[[], Collection[str]]
-    ) -> None:
+    def __init__(self, seating: Seating, published: Callable[[], Collection[str]]) -> None:
         """`published` names the indexes in service, whose files are worth opening."""
-        self.partitions, self._published = partitions, published
+        self._seating, self.partitions, self._published = seating, seating.partitions, published
+        self._complaints: dict[int, str] = {}
         self._goals: weakref.WeakValueDictionary[str, Goal] = weakref.WeakValueDictionary()
         self._changed, self._due = threading.Condition(), threading.Event()
         self._ending = False
@@ -84,26 +88,32 @@ class Keeper:
         self._due.set()
         return goal
 
-    def wait(self, goal: Goal, directory: Directory, patient: bool) -> bool:
-        """Until each partition has a replica with these pages. If `patient`, all that can get them.
+    def fill(self, goal: Goal, directory: Directory) -> None:
+        """Wait for every replica that can get these pages, since a node may be lost at any time."""
 
-        A node may be lost at any moment, so it is no use to start with fewer.
-        """
-
-        def reached(partition: int, replicas: Sequence[Replica]) -> bool:
-            met = [goal.is_met(partition, replica.holdings, directory) for replica in replicas]
-            if not patient:
-                return any(met)
-            faults = [_own_fault(replica.error) for replica in replicas]
-            if not any(met) and all(faults):
-                raise faults[0]  # type: ignore[misc]
-            return any(met) and all(m or r.error for m, r in zip(met, replicas, strict=True))
+        def filled(partition: int, replicas: Sequence[Replica]) -> bool:
+            lacking = [r for r in replicas if not goal.is_met(partition, r.holdings, directory)]
+            faults = [fault for replica in lacking if (fault := _own_fault(replica.error))]
+            if faults and len(faults) == len(replicas):
+                raise faults[0]
+            return len(lacking) < len(replicas) and all(replica.error for replica in lacking)
 
         with self._changed:
-            return self._changed.wait_for(
-                lambda: all(map(reached, range(len(self.partitions)), self.partitions)),
-                None if patient else _SECONDS_FOR_ARRIVALS,
-            )
+            self._changed.wait_for(lambda: all(starmap(filled, enumerate(self.partitions))))
+
+    def catches_up(self, goal: Goal, directory: Directory) -> bool:
+        """Whether each partition soon has a replica with these pages."""
+
+        def has_them(partition: int, replicas: Sequence[Replica]) -> bool:
+            return any(goal.is_met(partition, r.holdings, directory) for r in replicas)
+
+        def all_have_them() -> bool:
+            return all(starmap(has_them, enumerate(self.partitions)))
+
+        # While a partition is lost or is filled again, writes must not each wait for it.
+        hopeful = self.fewest_replicas(goal, goal.label.built_for) > 0
+        with self._changed:
+            return self._changed.wait_for(all_have_them, _SECONDS_FOR_ARRIVALS * hopeful)
 
     def fewest_replicas(self, goal: Goal, rows: int) -> int:
         return min(
@@ -117,11 +127,15 @@ class Keeper:
         )
 
     def _keep_up(self) -> None:
+        looked_at = time.monotonic()
         while not self._ending:
             self._due.clear()
             try:
+                if time.monotonic() > looked_at + _PING_SECONDS:
+                    self._seating.look_around()
+                    looked_at = time.monotonic()
                 self._visit_all()
-            except (OSError, SamehandError) as error:
+            except (OSError, SamehandError, ray.exceptions.RayError) as error:
                 _log.warning("the partitions cannot be brought up to date: %s", error)
                 time.sleep(_PING_SECONDS)
             self._due.wait(_PING_SECONDS / 4)
@@ -146,9 +160,9 @@ class Keeper:
 
     def _heard(self, partition: int, replica: Replica, call: Future[Holdings]) -> None:
         error = call.exception()
-        if error and replica.answering and not self._ending:
-            cause = _own_fault(error) or "its node is lost, or its process has died."
-            _log.warning("a replica of partition %d fails: %s", partition + 1, cause)
+        if (fault := _own_fault(error)) and str(fault) != self._complaints.get(partition):
+            self._complaints[partition] = str(fault)
+            _log.warning("%s cannot keep partition %d: %s", replica.node, partition + 1, fault)
         with self._changed:
             if not _own_fault(error):
                 replica.holdings = {} if error else call.result()

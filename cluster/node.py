@@ -1,6 +1,5 @@
 """Running one node of a cluster: `ray start`, with the settings that make it safe and quiet."""
 
-import importlib
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +7,11 @@ from unittest.mock import patch
 
 from ..ingest.errors import SamehandError
 from .addresses import own_address, route_to
-from .embedded import QUIET, without_probes
+from .embedded import QUIET, bindings, without_probes
 
 TOKEN_ADVICE = (
     "Set RAY_AUTH_TOKEN, or RAY_AUTH_TOKEN_PATH to a file that holds it, alike on every node"
 )
-ROLE = "samehand-role"
-"""A label. Nodes that have it take no partitions."""
 
 _PORT = 6379
 _HEAD_SECONDS = 120
@@ -40,7 +37,6 @@ def run_node(join: str | None, host: str | None, port: int | None, cores: int | 
     os.environ.update({**QUIET, **_HEALTH, **os.environ, "RAY_AUTH_MODE": "token"})
     _require_token()
     options = [] if cores is None else [f"--num-cpus={cores}"]
-    options += [f"--labels={ROLE}=idle"] * (cores == 0)
     if join:
         towards_head, head = route_to(join, _HEAD_SECONDS)
         require_admission(head)
@@ -87,8 +83,10 @@ def require_admission(head: str) -> list[Any]:
     """Returns Ray's records of the cluster's nodes."""
     import ray
 
+    if os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled":
+        _require_token()
     try:
-        return list(_bindings().GcsClient(head).get_all_node_info(timeout=30).values())
+        return list(bindings().GcsClient(head).get_all_node_info(timeout=30).values())
     except ray.exceptions.AuthenticationError as error:
         raise SamehandError(
             f"the cluster at {head} and this command do not have the same token. {TOKEN_ADVICE}."
@@ -101,16 +99,11 @@ def _require_token() -> None:
     import ray
 
     try:
-        found = _bindings().AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True)
+        found = bindings().AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True)
     except ray.exceptions.AuthenticationError as error:
         raise SamehandError(f"Ray's token cannot be read. {TOKEN_ADVICE}.") from error
     if not found:
         raise SamehandError(
-            f"whoever reaches a node can run programs on it, so it needs a token. {TOKEN_ADVICE}. "
+            f"a cluster runs what it is sent, so it needs a token. {TOKEN_ADVICE}. "
             "`openssl rand -hex 32` makes a good one."
         )
-
-
-def _bindings() -> Any:
-    """Ray has no public way to ask these things before it connects."""
-    return importlib.import_module("ray._raylet")

@@ -2,6 +2,7 @@
 
 import importlib
 import pickle
+import signal
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -56,6 +57,8 @@ class Trial:
             found = self.future.result()
         except ray.exceptions.RayTaskError as error:
             return [f"samehand fails there ({error.cause!r})"]
+        except ray.exceptions.WorkerCrashedError:
+            return ["samehand crashed or hung there"] if self.node in live_nodes() else None
         except ray.exceptions.RayError:
             return None
         return [found] if isinstance(found, str) else self._needs.judge(found)
@@ -85,6 +88,8 @@ _own_release = cache(release.release)
 def _trial_task() -> Any:
     # A nested function travels as code, and so runs where samehand is missing or differs.
     def trial(module: str, wanted: str, needs: bytes) -> object:
+        # A mount may hang for ever.
+        signal.alarm(_START_SECONDS)
         try:
             found: Callable[[], str] = importlib.import_module(module).release
         except ImportError as error:

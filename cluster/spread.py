@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,20 @@ from ..index.saved import KINDS, Kind, Saved, Site
 from ..index.selection import Rows, Selection
 from ..index.store import Store
 from ..ingest.errors import SamehandError
+from ..ingest.places import Place
 from . import holder
 from .connection import connected
+from .crew import Crew
 from .keeper import Goal, Keeper
 from .needs import Needs
-from .nodes import fit_nodes
-from .replicas import Call, ask, place
+from .replicas import Call, ask
+from .roster import Roster
+from .seating import Seating
+from .stripes import Stripes
 
 PARTITION_PAGES = 2_000_000
 MOST_PARTITIONS = 1024
+_WIDENING = 16
 
 
 @contextmanager
@@ -37,24 +43,30 @@ def spread_site(
     if partitions and partitions > MOST_PARTITIONS:
         raise SamehandError(f"an index may have {MOST_PARTITIONS:,} partitions at most.")
     with connected(address):
-        nodes = fit_nodes(Needs.to_read(store))
+        nodes = (roster := Roster(Needs.to_read(store))).fit
         if len(nodes) < (replicas or 1):
             raise SamehandError(
                 f"each replica needs a node of its own that offers cores, and the cluster has "
                 f"{len(nodes)}. Add nodes{', or choose fewer --replicas' * bool(nodes)}."
             )
-        if not partitions:
-            # A power of two seldom changes, and so a restart finds its files.
-            pages = max(Indexes(store).directory().live.count - 1, 0)
-            partitions = 2 ** (pages // PARTITION_PAGES).bit_length()
+        # Reading the catalogue for the first time takes much memory, which goes with the child.
+        with closing(Crew(may_start_ray=False)) as crew:
+            (pages,) = crew.map([partial(_count_pages, store.folder)])
+            crew.workers.close()
+        # A power of two seldom changes, and so a restart finds its files.
+        partitions = partitions or 2 ** (max(pages - 1, 0) // PARTITION_PAGES).bit_length()
         cache = Cache(store.folder).part(SPREAD)
 
         def published() -> list[str]:
             return [label.name for kind in KINDS if (label := Label.read(cache, kind))]
 
-        placed = place(store.folder, nodes, partitions, replicas or min(len(nodes), 2))
-        with closing(Keeper(placed, published)) as keeper:
+        seating = Seating(store.folder, roster, partitions, replicas or min(len(nodes), 2))
+        with closing(Keeper(seating, published)) as keeper:
             yield SpreadSite(cache, keeper)
+
+
+def _count_pages(archive: Place) -> int:
+    return Indexes(Store(archive)).directory().live.count
 
 
 class SpreadSite(Site):
@@ -75,9 +87,19 @@ class _SavedElsewhere(Saved):
 
     def extend(self, directory: Directory, store: Store, patient: bool = True) -> bool:
         self._goal = self._keeper.aim(self.label, self.form.learnt, directory)
-        if done := self._keeper.wait(self._goal, directory, patient):
+        if patient:
+            self._keeper.fill(self._goal, directory)
+        if done := patient or self._keeper.catches_up(self._goal, directory):
             self._reach(directory.filed.rows, directory.filed.gone)
         return done
+
+    def is_cramped(self, pages: int) -> bool:
+        """Narrow stripes make every partition read every shard."""
+        now, then = (
+            Stripes.for_pages(n, len(self._keeper.partitions))
+            for n in (pages, self.label.built_for)
+        )
+        return now.width >= _WIDENING * then.width
 
     def index(self, rows: int) -> Index:
         return SpreadIndex(self.form, self._keeper, self._goal, rows, candidates=self.candidates)

@@ -13,7 +13,7 @@ groups:
         annotations:
           summary: A partition has no replica that can answer, so searches fail.
       - alert: SamehandReplicaLost
-        expr: samehand_replicas < max_over_time(samehand_replicas[1d])
+        expr: samehand_replicas < max_over_time(samehand_replicas[15d])
         for: 30m
         annotations:
           summary: A lost replica has not come back. Add a node.

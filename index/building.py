@@ -4,6 +4,7 @@ import heapq
 import logging
 import uuid
 from dataclasses import replace
+from itertools import chain, pairwise, starmap
 
 import numpy as np
 
@@ -23,6 +24,7 @@ EXACT_PAGES = 8192
 """Up to so many pages are kept whole. Sketches are learnt from as many."""
 
 _PAGES_FOR_CODES = 4096
+_LISTED_AT_ONCE = 100_000
 _PROBES = 64
 _RECALL = 0.998
 _CANDIDATES = [int(1200 * 2 ** (step / 2)) for step in range(13)]
@@ -37,6 +39,8 @@ def is_due(
     pages = directory.live.count
     if not (saved and saved.serves(directory, model)):
         return pages > 0
+    if saved.is_cramped(pages) and not overdue:
+        return True
     if not (saved.kind.sketched and pages):
         return False
     room = 2 * saved.label.built_for if saved.label.sketched else EXACT_PAGES
@@ -84,7 +88,9 @@ def _learn(
     chosen: type[Form], kind: Kind, store: Store, directory: Directory
 ) -> tuple[Form, Shapes]:
     count = EXACT_PAGES + _PAGES_FOR_CODES if issubclass(chosen, Sketched) else 1
-    drawn = heapq.nsmallest(count, directory.readings(0), draw_order)
+    ends = [*range(0, directory.filed.rows, _LISTED_AT_ONCE), directory.filed.rows]
+    readings = chain.from_iterable(starmap(directory.readings, pairwise(ends)))
+    drawn = heapq.nsmallest(count, readings, draw_order)
     read = {
         i: row for ids, rows in kind.read(store, drawn) for i, row in zip(ids, rows, strict=True)
     }

@@ -70,10 +70,10 @@ class Indexes:
             if is_due(self._find(kind), directory, kind.model(self._store))
         ]
 
-    def extend(self, kind: Kind) -> None:
+    def extend(self, kind: Kind, patient: bool) -> None:
         directory = self.directory()
         with self._cache.lock(kind.name):
-            self._extended(kind, directory, patient=True)
+            self._extended(kind, directory, patient)
 
     def _current(self, metric: str, may_build: bool) -> State:
         directory, before = self.directory(), self._states.get(metric)
@@ -165,9 +165,9 @@ def keep_cache_up(
 
 
 def update_cache(store: Store, wait: bool = True, site: Site | None = None) -> None:
-    """Unless it may `wait`, it passes over an index that another process is building."""
+    """Unless it may `wait`, it passes over an index that others are building or filling."""
     indexes = Indexes(store, site)
     for name in indexes.due():
         build(store, indexes.site, KINDS[name], wait=wait)
     for kind in KINDS.values():
-        store.consistently(partial(indexes.extend, kind))
+        store.consistently(partial(indexes.extend, kind, wait))

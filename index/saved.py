@@ -134,6 +134,10 @@ class Saved(ABC):
     def is_whole(self) -> bool:
         return bool(self.form)
 
+    def is_cramped(self, pages: int) -> bool:
+        """Whether the way that its rows are laid out no longer suits so many."""
+        return False
+
     def serves(self, directory: Directory, model: str | None) -> bool:
         return (self.label.token, self.label.model) == (directory.filed.token, model)
 

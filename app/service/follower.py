@@ -80,6 +80,9 @@ class Follower:
         states = (found.state for found in self._latest.values() if isinstance(found, Searcher))
         return min((i.replicas() for s in states for i in (s.index, s.layouts)), default=0)
 
+    def lacks_a_partition(self) -> bool:
+        return any(isinstance(s, Searcher) for s in self._latest.values()) and not self.replicas()
+
     def follow(self) -> None:
         with self._turn:
             try:
@@ -106,6 +109,8 @@ class Follower:
             rows = [row for row, _ in filter(None, map(self.directory.find, pages))]
             if not rows or self._has_rows(max(rows) + 1):
                 return
+            if self.lacks_a_partition():
+                raise NotReady("the file is stored, but a partition of the index is out of reach.")
             time.sleep(_POLL_SECONDS)
         raise NotReady("the file is stored, but the search index is still being built.")
 
@@ -137,22 +142,22 @@ class Follower:
         while self._due.wait() and not self._ending.is_set():
             self._due.clear()
             try:
-                self._build()
+                self._build(starting=False)
             except Exception as error:
                 if not self._ending.is_set():
                     _log.warning("the index was not built, and is tried again: %s", error)
                 self._ending.wait(_SECONDS_AFTER_FAILED_BUILD)
                 self._due.set()
 
-    def _build(self) -> None:
-        job = partial(_update_cache, self._store.folder, self._site)
+    def _build(self, starting: bool = True) -> None:
+        job = partial(_update_cache, self._store.folder)
         if self._site:
-            job()
+            update_cache(Store(self._store.folder), starting, self._site)
         elif isinstance(self._builder.call(job, last=True), Crash):
             raise StorageFault(
                 "the process that builds the index died, perhaps for want of memory."
             )
 
 
-def _update_cache(archive: Place, site: Site | None) -> None:
-    update_cache(Store(archive), site=site)
+def _update_cache(archive: Place) -> None:
+    update_cache(Store(archive))

@@ -15,6 +15,7 @@ import anyio.to_thread
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from ..cluster.addresses import require_head
 from ..cluster.crew import cores
 from ..cluster.pool import Pool
 from ..cluster.workers import Crash
@@ -51,6 +52,7 @@ def serve(
     with ExitStack() as resources, suppress(KeyboardInterrupt):
         listener = resources.enter_context(_bound(host, port, access))
         require(watched)
+        require_head(address)
         if watched or Path(store.folder.address).is_dir():
             store.create()
         store.require()
@@ -77,7 +79,7 @@ def serve(
         listener.listen()
         print(f"Serving {printable(str(store.folder))} at {_url_of(listener)}", flush=True)
         ready(_url_of(listener))
-        anyio.run(_run, server, listener)
+        asyncio.run(_run(server, listener))
         if failures:
             raise failures[0]
 

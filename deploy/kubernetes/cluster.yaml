@@ -33,15 +33,11 @@ spec:
           - name: head
             image: samehand:0.1.0
             command: [samehand, node, --host=$(POD_IP), --cores=0]
-            env: &environment
-              - name: POD_IP
-                valueFrom: {fieldRef: {fieldPath: status.podIP}}
-              - name: RAY_AUTH_TOKEN
+            env:
+              - &address {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+              - &token
+                name: RAY_AUTH_TOKEN
                 valueFrom: {secretKeyRef: {name: samehand, key: RAY_AUTH_TOKEN}}
-              - name: AWS_ACCESS_KEY_ID
-                valueFrom: {secretKeyRef: {name: samehand, key: AWS_ACCESS_KEY_ID}}
-              - name: AWS_SECRET_ACCESS_KEY
-                valueFrom: {secretKeyRef: {name: samehand, key: AWS_SECRET_ACCESS_KEY}}
             ports:
               - {name: gcs-server, containerPort: 6379}
             # KubeRay's own probes ask the dashboard, which is off.
@@ -75,7 +71,13 @@ spec:
             - name: worker
               image: samehand:0.1.0
               command: [samehand, node, "--join=samehand-head-svc:6379", --host=$(POD_IP), --cores=8]
-              env: *environment
+              env:
+                - *address
+                - *token
+                - name: AWS_ACCESS_KEY_ID
+                  valueFrom: {secretKeyRef: {name: samehand, key: AWS_ACCESS_KEY_ID}}
+                - name: AWS_SECRET_ACCESS_KEY
+                  valueFrom: {secretKeyRef: {name: samehand, key: AWS_SECRET_ACCESS_KEY}}
               envFrom: [{configMapRef: {name: samehand}}]
               # A node that Ray has given up on ends by itself, so there is nothing more to probe.
               readinessProbe: {exec: {command: ["true"]}}

@@ -34,7 +34,8 @@ def test_two_nodes_work_as_one_machine_and_outlast_a_power_cut():
     said = figures["refusals"]
     assert "Node 192.0.2.2: it cannot use" in said["folder"] and "192.0.2.1" not in said["folder"]
     assert said["version"].count("and this command is 0.0.1") == 2
-    assert "same token" in said["token"] and {text[0] for text in said.values()} == {"2"}
+    assert "same token" in said["token"] and "needs a token" in said["no token"]
+    assert {text[0] for text in said.values()} == {"2"}
 
 
 @pytest.mark.parametrize(

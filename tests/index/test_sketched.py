@@ -18,6 +18,7 @@ from samehand.index.store import Store
 from samehand.ingest.errors import NotReady
 from samehand.query.question import Question
 from samehand.query.searchers import Searchers
+from scans import wait_until
 
 PAGES = 3000
 
@@ -139,6 +140,7 @@ def test_partitions_on_ray_rank_as_one_index_does_and_follow_the_archive(copy):
 
         (replica,) = index._keeper.partitions[1]
         ray.kill(replica.actor)
+        wait_until(lambda: not index.replicas())
         with pytest.raises(NotReady, match="partition 2 of the index is out of reach"):
             searchers.current("fitted").search(
                 (), Question.of(0, ["30-1"], None, None, [], False, None, 10, True)
