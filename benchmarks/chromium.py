@@ -19,7 +19,7 @@ _FLAGS = [
 SETTLED = """() => {
     const onScreen = (element) => {
         const { top, bottom } = element.getBoundingClientRect();
-        return top < innerHeight && bottom > 0;
+        return top < innerHeight && bottom > 0 && element.checkVisibility();
     };
     const loading = [...document.images].filter((image) => !image.complete);
     const busy = [...document.querySelectorAll("[aria-busy=true]"), ...loading];

@@ -3,6 +3,7 @@
 All places are in the ink's pixels, and `Outline.to_scan` takes them to the scan's.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -77,9 +78,11 @@ def reasons_for(
     if not (searcher and searcher.model):
         return Reasons(*plotted)
     model, form = searcher.model.load(), searcher.state.index.form
-    found = evidence(model, form, writings[0].contours, writings[1].contours)
+    with ThreadPoolExecutor(2) as threads:
+        decoding = threads.map(darkroom.pyramid, (a, b))
+        found = evidence(model, form, writings[0].contours, writings[1].contours)
+        pyramids = list(decoding)
     glows = tuple(_glow(marks, found.cosine) for marks in found.marks)
-    pyramids = darkroom.pyramid(a), darkroom.pyramid(b)
     shapes = tuple(tuple(map(_shape, writings, pyramids, pair.tolist())) for pair in found.shapes)
     return Reasons(*plotted, found.cosine, glows, shapes)
 

@@ -21,8 +21,10 @@ export async function compareView(parameters, signal) {
   const [verdict, reasons] = ["view/compare", "view/reasons"]
     .map((path) => get(path, terms, signal).catch((error) => ({ error })));
   const [viewers] = await Promise.all([Promise.all(SIDES.map(async (side) => {
-    const page = await get(pageAddress(terms[side], ""), {}, signal);
-    const outline = await get(pageAddress(terms[side], "outline"), { region: side === "a" && terms.region }, signal);
+    const [page, outline] = await Promise.all([
+      get(pageAddress(terms[side], ""), {}, signal),
+      get(pageAddress(terms[side], "outline"), { region: side === "a" && terms.region }, signal),
+    ]);
     return new Viewer(page, outline, `Page ${side.toUpperCase()}`);
   })), loadViewer()]);
 

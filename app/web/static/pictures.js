@@ -6,8 +6,11 @@ import { h, sentence } from "./dom.js";
 const KEPT = 200;
 const KEPT_MS = 300_000;
 const PATIENCE_MS = 700;
+// A view's first pictures do not wait for its layout.
+const AT_ONCE = 5;
 
 const kept = new Map();
+const made = new WeakMap();
 const waiting = new WeakMap();
 const nearing = new IntersectionObserver((entries) => {
   for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
@@ -49,7 +52,8 @@ function picture(name, alt, signal, url, interim) {
     clearTimeout(timer);
     frame.ariaBusy = "false";
   };
-  if (fresh(url)) load();
+  made.set(signal, (made.get(signal) ?? 0) + 1);
+  if (fresh(url) || made.get(signal) <= AT_ONCE) load();
   else {
     waiting.set(frame, load);
     nearing.observe(frame);
