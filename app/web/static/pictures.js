@@ -1,7 +1,7 @@
 // Pictures are fetched, since an <img> cannot send the token, and only as they near the screen.
 
 import { address, request } from "./api.js";
-import { h, sentence } from "./dom.js";
+import { h, pause, sentence } from "./dom.js";
 
 const KEPT = 200;
 const KEPT_MS = 300_000;
@@ -12,12 +12,32 @@ const AT_ONCE = 5;
 const kept = new Map();
 const made = new WeakMap();
 const waiting = new WeakMap();
-const nearing = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-    nearing.unobserve(target);
-    waiting.get(target)();
-  }
-}, { rootMargin: "100px" });
+const loading = new Set();
+
+// What is on the screen comes first, and the next screenful after it.
+const observers = [
+  new IntersectionObserver((entries) => entering(entries).forEach(begin)),
+  new IntersectionObserver(async (entries) => {
+    await pause(0);
+    await Promise.all(loading);
+    entering(entries).forEach(begin);
+  }, { rootMargin: "600px" }),
+];
+
+const entering = (entries) => entries.filter((entry) => entry.isIntersecting).map((entry) => entry.target);
+
+function begin(frame) {
+  const load = waiting.get(frame);
+  forget(frame);
+  if (!load) return;
+  const done = load().then(() => loading.delete(done));
+  loading.add(done);
+}
+
+function forget(frame) {
+  waiting.delete(frame);
+  observers.forEach((observer) => observer.unobserve(frame));
+}
 
 export const pageAddress = (id, part, parameters) =>
   address(`view/pages/${encodeURIComponent(id)}${part && `/${part}`}`, parameters);
@@ -53,12 +73,10 @@ function picture(name, alt, signal, url, interim) {
     frame.ariaBusy = "false";
   };
   made.set(signal, (made.get(signal) ?? 0) + 1);
-  if (fresh(url) || made.get(signal) <= AT_ONCE) load();
-  else {
-    waiting.set(frame, load);
-    nearing.observe(frame);
-    signal.addEventListener("abort", () => nearing.unobserve(frame));
-  }
+  waiting.set(frame, load);
+  observers.forEach((observer) => observer.observe(frame));
+  signal.addEventListener("abort", () => forget(frame));
+  if (fresh(url) || made.get(signal) <= AT_ONCE) begin(frame);
   return frame;
 }
 
