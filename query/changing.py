@@ -85,6 +85,8 @@ def _band(company: Company, hands: Rows, count: int, width: int) -> Scores:
     stands_for /= stands_for.sum(1, keepdims=True)
     evidence = stands_for @ likeness @ stands_for.T
     band = np.zeros((count, width))
+    # One fetch, and not one for each page.
+    company.roots(np.arange(count))
     for page in range(count - 1):
         later = np.arange(page + 1, min(page + 1 + width, count))
         distances = company.pdf_distances(np.array([page]), later)[0].clip(0)

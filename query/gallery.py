@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -185,14 +185,18 @@ class Gallery:
         kept = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
         cosines = self._cosines(kept, known)
 
-        @cache
-        def roots() -> Floats:
-            return np.vstack([*(g.roots for g in guests), self._pdfs.index.stored(rows)["roots"]])
+        fetched = {place: guest.roots for place, guest in enumerate(guests)}
+
+        def roots(places: Rows) -> Floats:
+            if new := [place for place in places.tolist() if place not in fetched]:
+                found = self._pdfs.index.stored(rows[np.array(new) - len(guests)])["roots"]
+                fetched.update(zip(new, found, strict=True))
+            return np.array([fetched[place] for place in places.tolist()])
 
         theirs = self._fitted.layouts.stored(rows)["layout"]
         layouts = np.vstack([*(guest.layout for guest in guests), theirs])
         ink = np.array([*(guest.ink for guest in guests), *self.directory.amounts(rows)])
-        return Company(cosines, ink, _first_scans(cosines, layouts), lambda at: roots()[at])
+        return Company(cosines, ink, _first_scans(cosines, layouts), roots)
 
     @cached_property
     def _sample(self) -> Floats:

@@ -6,6 +6,7 @@ of ink. So each pair is judged among other pages, and one threshold serves every
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import inv
 
 from ..ingest.arrays import Floats, Integers
 from .rerank import cosines_of
@@ -29,8 +30,10 @@ def likeness(cosines: Floats, ink: Integers) -> Scores:
     """For all pairs. That of a page with itself is 0."""
     count = len(cosines)
     # Partial correlations: what two pages share that the others do not explain.
-    inverse = np.linalg.inv(cosines + np.float32(_RIDGE) * np.eye(count, dtype=np.float32))
-    shared = -(1 + _RIDGE) * cosines_of(np.asarray(inverse, np.float32))
+    inverse = inv(
+        cosines + np.float32(_RIDGE) * np.eye(count, dtype=np.float32), check_finite=False
+    )
+    shared = -(1 + _RIDGE) * cosines_of(inverse)
     np.fill_diagonal(shared, 0)
     usual = _with_lookalikes(shared)
     shared -= (usual + usual.T) / 2

@@ -62,21 +62,26 @@ def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
     """The largest that are each in one hand."""
     if len(pages) < _PROLIFIC_PAGES:
         return
-    from scipy.cluster.hierarchy import linkage, to_tree
+    from scipy.cluster.hierarchy import leaves_list, linkage
 
-    distances = 1 - company.cosines[np.ix_(pages, pages)][np.triu_indices(len(pages), 1)]
-    waiting = [(to_tree(linkage(distances.clip(0), "average")), np.inf)]
+    count = len(pages)
+    distances = 1 - company.cosines[np.ix_(pages, pages)][~np.tri(count, dtype=np.bool_)]
+    tree = linkage(distances.clip(0), "average")
+    # In this order each branch is a run of pages, with its left side first.
+    leaves, sizes = pages[leaves_list(tree)], [1] * count + tree[:, 3].astype(int).tolist()
+    waiting = [(2 * count - 2, 0, np.inf)]
     while waiting:
-        branch, above = waiting.pop()
-        if branch.count < _PROLIFIC_PAGES:
+        branch, start, above = waiting.pop()
+        if sizes[branch] < _PROLIFIC_PAGES:
             continue
-        if (separation := above - branch.dist) >= _SEPARATION:
-            clear = loosely and _CLEAR_SEPARATION <= separation < np.inf
-            left, right = (pages[side.pre_order()] for side in (branch.left, branch.right))
-            if _agree(company, left, right, _LOOSE_PDFS if clear else ONE_HAND_PDFS):
-                yield np.concatenate([left, right])
-                continue
-        waiting += [(branch.left, branch.dist), (branch.right, branch.dist)]
+        left, right, height, _ = tree[branch - count].tolist()
+        own, middle = leaves[start : start + sizes[branch]], sizes[int(left)]
+        clear = loosely and _CLEAR_SEPARATION <= above - height < np.inf
+        limit = _LOOSE_PDFS if clear else ONE_HAND_PDFS
+        if above - height >= _SEPARATION and _agree(company, own[:middle], own[middle:], limit):
+            yield own
+        else:
+            waiting += [(int(left), start, height), (int(right), start + middle, height)]
 
 
 def _agree(company: Company, left: Rows, right: Rows, limit: float) -> bool:
