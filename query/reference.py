@@ -107,7 +107,8 @@ def _chosen(gallery: Gallery, order: Rows, among: Selection) -> dict[int, Entry]
 def _documents_of(gallery: Gallery, writer: str, among: Selection) -> dict[int, Entry]:
     """One page of each, for a few."""
     rows = gallery.present(gallery.directory.having(WRITER, [writer]))
-    found = gallery.directory.entries(rows[among.flags[rows]][:_PAGES_AT_ONCE].tolist())
+    rows = rows[among.flags[rows]][:_PAGES_AT_ONCE]
+    found = gallery.directory.entries(rows.tolist()) if len(rows) > 1 else {}
     chosen, documents = dict[int, Entry](), set[str]()
     for row, entry in sorted(found.items(), key=lambda item: item[1]["id"]):
         fresh = documents.isdisjoint(entry["documents"])
