@@ -78,19 +78,19 @@ def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
         own, middle = leaves[start : start + sizes[branch]], sizes[int(left)]
         clear = loosely and _CLEAR_SEPARATION <= above - height < np.inf
         limit = _LOOSE_PDFS if clear else ONE_HAND_PDFS
-        if above - height >= _SEPARATION and _agree(company, own[:middle], own[middle:], limit):
-            yield own
-        else:
-            waiting += [(int(left), start, height), (int(right), start + middle, height)]
+        if above - height >= _SEPARATION and (within := _pdfs_within(company, own)) <= limit:
+            sides = (spread(side, _PAGES_TO_PROBE) for side in (own[:middle], own[middle:]))
+            if np.median(company.pdf_distances(*sides)) <= within + _FURTHER_ACROSS:
+                yield own
+                continue
+            # Without the odd side, the other is as separate from the rest as both were.
+            height = above
+        waiting += [(int(left), start, height), (int(right), start + middle, height)]
 
 
-def _agree(company: Company, left: Rows, right: Rows, limit: float) -> bool:
-    both = spread(np.concatenate([left, right]), 2 * _PAGES_TO_PROBE)
-    within = np.median(company.pdf_distances(both, both)[np.triu_indices(len(both), 1)])
-    if within > limit:
-        return False
-    across = company.pdf_distances(spread(left, _PAGES_TO_PROBE), spread(right, _PAGES_TO_PROBE))
-    return bool(np.median(across) <= within + _FURTHER_ACROSS)
+def _pdfs_within(company: Company, pages: Rows) -> float:
+    some = spread(pages, 2 * _PAGES_TO_PROBE)
+    return float(np.median(company.pdf_distances(some, some)[np.triu_indices(len(some), 1)]))
 
 
 def spread(places: Rows, most: int) -> Rows:
