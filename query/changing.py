@@ -10,7 +10,7 @@ from ..ingest.outcomes import ENOUGH_INK
 from .company import Company
 from .gallery import Gallery
 from .grouping import sort_pages
-from .likeness import PAGES_A_HAND, Scores, first_few
+from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few
 from .listing import record_of
 from .search import one_thread
 from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, joined, prolific_hands, spread
@@ -25,7 +25,6 @@ _REACH = 4
 _WINDOW = 256
 _STRANGERS = 160
 _PDF_WEIGHT = 1.5
-_PDF_FLOOR = 0.03
 
 
 def changes_in(gallery: Gallery, document: str, pages: Sequence[tuple[int, Entry]]) -> Changes:
@@ -90,7 +89,7 @@ def _band(company: Company, hands: Rows, count: int, width: int) -> Scores:
     for page in range(count - 1):
         later = np.arange(page + 1, min(page + 1 + width, count))
         distances = company.pdf_distances(np.array([page]), later)[0].clip(0)
-        agreement = np.log((ONE_HAND_PDFS + _PDF_FLOOR) / (distances + _PDF_FLOOR))
+        agreement = np.log((ONE_HAND_PDFS + PDF_FLOOR) / (distances + PDF_FLOOR))
         found = evidence[page, later] + _PDF_WEIGHT * agreement
         band[page, : len(later)] = np.where(
             hands[later] == hands[page], found.clip(TWO_PAGES), found

@@ -19,7 +19,7 @@ from .likeness import PAGES_A_HAND, Scores, first_few
 from .listing import record_of
 from .question import Question
 from .search import one_thread
-from .sorting import TWO_PAGES, joined, prolific_hands
+from .sorting import TWO_PAGES, hands_in, joined, prolific_hands
 from .specimens import Specimen
 from .verdicts import Candidate, Identification
 
@@ -106,13 +106,13 @@ class _Judged:
 
     @classmethod
     def of(cls, company: Company, writers: Rows) -> "_Judged":
-        """Pages with the same number are by one writer. The first page's is its own."""
+        """Known writers are numbered from the count of pages up. Any other page has its place."""
         prolific = prolific_hands(company)
         others = company.originals()[1:]
         others = others[np.argsort(-company.cosines[0, others], kind="stable")]
-        # A labelled page stays with its writer, even in a branch that holds others' pages too.
-        alone = np.bincount(writers)[writers] == 1
-        hands = np.where(alone & (writers < len(company)), prolific, writers)
+        # A labelled page stays with its writer, whatever hand it seems to be in.
+        unknown = writers < len(company)
+        hands = np.where(unknown, hands_in(company), writers) if unknown[1:].any() else writers
         hands = joined(hands, company.first_scans)
         shown = others[first_few(hands[others], PAGES_A_HAND - 1)]
         found = company.likeness(np.concatenate([[0], shown]))

@@ -16,9 +16,12 @@ Scores = NDArray[np.float64]
 PAGES_A_HAND = 4
 """The most that one hand may have among the pages. More would be taken for its lookalikes."""
 
+PDF_FLOOR = 0.03
+"""Nearer than this, PDFs say little more."""
+
+_PDF_WEIGHT, _JOINT_SCATTER, _LEAST_PDF_SCATTER = 0.3, 1.15, 0.15
 _RIDGE = 1.0
 _LOOKALIKES = 12
-# A mean of few lookalikes is drawn towards 0, as if by so many more.
 _PRIOR_LOOKALIKES = 5
 # Few pages cannot show how strangers scatter, so the usual scatter counts for this many.
 _USUAL_SCATTER, _PRIOR_PAGES = 0.021, 100
@@ -26,18 +29,15 @@ _USUAL_SCATTER, _PRIOR_PAGES = 0.021, 100
 _INK_RANGE, _USUAL_INK, _INK_POWER = (15_000, 100_000), 22_000, 0.3
 
 
-def likeness(cosines: Floats, ink: Integers) -> Scores:
-    """For all pairs. That of a page with itself is 0."""
+def likeness(cosines: Floats, ink: Integers, most: int = PAGES_A_HAND) -> Scores:
+    """For all pairs, where no hand has more than the `most` pages. A page with itself has 0."""
     count = len(cosines)
     # Partial correlations: what two pages share that the others do not explain.
     inverse = inv(
         cosines + np.float32(_RIDGE) * np.eye(count, dtype=np.float32), check_finite=False
     )
     shared = -(1 + _RIDGE) * cosines_of(inverse)
-    np.fill_diagonal(shared, 0)
-    usual = _with_lookalikes(shared)
-    shared -= (usual + usual.T) / 2
-    np.fill_diagonal(shared, 0)
+    shared = _beyond_lookalikes(shared, most)
     variances = np.square(1.4826 * np.median(np.abs(shared), 1)) * (count - 1)
     variances = (variances + _PRIOR_PAGES * _USUAL_SCATTER**2) / (count - 1 + _PRIOR_PAGES)
     allowance = (np.clip(ink, *_INK_RANGE) / _USUAL_INK) ** (_INK_POWER / 2)
@@ -46,13 +46,27 @@ def likeness(cosines: Floats, ink: Integers) -> Scores:
     return scores
 
 
-def _with_lookalikes(shared: Floats) -> Floats:
-    """At (a, b), what b shares on average with the pages that are next nearest to a."""
+def with_pdfs(scores: Scores, distances: Scores, most: int) -> Scores:
+    """The PDFs see a little that the vectors miss, which counts where two pages stand alone."""
+    nearness = -np.log(distances.clip(0) + PDF_FLOOR).astype(np.float32)
+    nearness = _beyond_lookalikes(nearness - np.median(nearness), most)
+    deviations = nearness / max(float(nearness.std()), _LEAST_PDF_SCATTER)
+    both: Scores = (scores + _PDF_WEIGHT * deviations) / _JOINT_SCATTER
+    return both
+
+
+def _beyond_lookalikes(shared: Floats, most: int) -> Floats:
+    """Less what each page shares on average with those that are next nearest to the other."""
+    np.fill_diagonal(shared, 0)
     order = np.argsort(np.diag(np.full(len(shared), -9, np.float32)) - shared)
     chosen = np.zeros_like(shared)
-    np.put_along_axis(chosen, order[:, PAGES_A_HAND : PAGES_A_HAND + _LOOKALIKES], 1, 1)
-    means: Floats = chosen @ shared / (chosen.sum(1, keepdims=True) - chosen + _PRIOR_LOOKALIKES)
-    return means
+    np.put_along_axis(chosen, order[:, most : most + _LOOKALIKES], 1, 1)
+    # A mean of few is drawn towards 0, the more so if it may still hold pages of the hand.
+    prior = _PRIOR_LOOKALIKES if most > 2 else 1
+    usual = chosen @ shared / (chosen.sum(1, keepdims=True) - chosen + prior)
+    beyond: Floats = shared - (usual + usual.T) / 2
+    np.fill_diagonal(beyond, 0)
+    return beyond
 
 
 def first_few(hands: Integers, most: int = PAGES_A_HAND) -> NDArray[np.int64]:

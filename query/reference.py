@@ -38,8 +38,6 @@ class Reference:
     """Those of the known writers, by the plain spelling of their names."""
     same: Pairs
     other: Pairs
-    usual_distance: float
-    """How far the PDFs of all but the oddest pages are from their nearest strangers'."""
 
     @classmethod
     def of(cls, gallery: Gallery, among: Selection, where: tuple[str, ...]) -> "Reference":
@@ -48,7 +46,7 @@ class Reference:
         rows = np.array(list(entries), np.int64)
         if not len(rows):
             none = Pairs(np.zeros(0), *np.zeros((2, 0, 2), np.int64))
-            return cls(where, rows, rows, np.zeros((0, 0), np.float32), {}, none, none, np.inf)
+            return cls(where, rows, rows, np.zeros((0, 0), np.float32), {}, none, none)
         company, names = gallery.company(rows), [writer_in(entry) for entry in entries.values()]
         numbers = {name: n for n, name in enumerate(dict.fromkeys(filter(None, names)), len(rows))}
         hands = np.array([numbers.get(name, -1) for name in names])
@@ -59,23 +57,11 @@ class Reference:
         same, other = _trials(company, hands, rounds)
         shown = rounds[0][0]
         cosines = company.cosines[np.ix_(shown, shown)]
-        return cls(
-            where, rows[shown], hands[shown], cosines, numbers, same, other, _usual(company, shown)
-        )
+        return cls(where, rows[shown], hands[shown], cosines, numbers, same, other)
 
 
 def writer_in(entry: Entry) -> str:
     return plain_spelling(entry["metadata"].get(WRITER, ""))
-
-
-def nearest_strangers(company: Company, some: Rows, others: Rows) -> np.ndarray:
-    """The distance of each page's PDFs to the fifth nearest, which is beyond its own hand."""
-    distances: np.ndarray = np.sort(company.pdf_distances(some, others))[:, min(4, len(others) - 1)]
-    return distances
-
-
-def _usual(company: Company, shown: Rows) -> float:
-    return float(np.quantile(nearest_strangers(company, shown[:64], shown), 0.95))
 
 
 def _chosen(gallery: Gallery, order: Rows, among: Selection) -> dict[int, Entry]:
@@ -150,7 +136,7 @@ def _rounds(originals: Rows, hands: Rows, documents: Sequence[set[str]]) -> Iter
 def _trials(company: Company, hands: Rows, rounds: Sequence[_Round]) -> tuple[Pairs, Pairs]:
     count, same, other = len(company), [], []
     for shown, pairs in rounds:
-        likeness = company.likeness(shown)
+        likeness = company.pair_likeness(shown)
         ends = np.array(pairs, np.int64).reshape(-1, 2)
         same.append((ends, likeness[*shown.searchsorted(ends).T]))
         lone = np.flatnonzero(

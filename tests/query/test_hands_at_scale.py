@@ -113,3 +113,13 @@ def test_components_are_those_of_the_graph(links):
     some, others = np.array(links, np.int64).reshape(-1, 2).T
     _, theirs = connected_components(coo_array((np.ones(len(some)), (some, others)), (30, 30)))
     assert components(30, some, others).tolist() == [theirs.tolist().index(n) for n in theirs]
+
+
+def test_two_writers_of_a_script_that_the_population_lacks_get_no_ratio(copy):
+    random = np.random.default_rng(1)
+    vectors = random.normal(size=4096) + random.normal(size=(2, 4096))
+    pdfs = np.zeros((2, 1120), np.float32)
+    pdfs[:, :70] = 0.1
+    rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
+    found = compare(attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(120)}), 610, 611)
+    assert found.likeness > 8 and found.likelihood_ratio is None and "script" in found.needed
