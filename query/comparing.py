@@ -1,10 +1,10 @@
 """Whether two pages are in one hand: their distance, and the weight of it as evidence."""
 
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
-from scipy.linalg import inv
 
 from ..index.forms import weighted_roots
 from ..index.labelling import WRITER
@@ -15,11 +15,10 @@ from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.pdfs import CELLS
 from ..ingest.sheets import plain_spelling
 from .calibration import Calibration, verbal
-from .company import Company
+from .foreign import are_foreign
 from .gallery import Gallery, Guest
 from .hits import PageRecord
 from .identifying import strength_of
-from .likeness import Scores
 from .reference import Reference
 from .search import one_thread
 from .specimens import Specimen
@@ -27,11 +26,6 @@ from .verdicts import ComparedPage, Comparison, Population
 
 FEWEST_WRITERS = 10
 
-# In standard deviations: the least oddness of each page of a foreign pair, and of their mean.
-_EACH_FOREIGN, _BOTH_FOREIGN = 2, 3
-_RIDGE = 0.3
-# Chance alone leaves about this much of a page's PDFs unexplained, divided by its ink.
-_CHANCE, _LEAST_LEFT = 300, 0.002
 _ONE_PAGE = "these show one and the same page, which is no evidence about its writer."
 _ONE_DOCUMENT = (
     "the pages are of one document. If they share pen, paper and scanner, the ratio overstates "
@@ -63,7 +57,6 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         rows = reference.rows[kept]
         company = gallery.company(rows, [a, b], reference.cosines[np.ix_(kept, kept)])
         likeness = float(company.pair_likeness(np.arange(len(company)))[0, 1])
-        oddness = _oddness(company) if len(rows) >= FEWEST_WRITERS else np.zeros(2)
     same, other = reference.same.without(left_out), reference.other.without(left_out)
     counts = len(np.unique(same.writers)), len(same.likeness), len(other.likeness)
     found = Comparison(
@@ -88,7 +81,9 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
             needed=f"a ratio needs {FEWEST_WRITERS} other known writers, each with pages in two "
             f"documents. The population has {counts[0]}. Name more with `samehand label`.",
         )
-    if oddness.min() > _EACH_FOREIGN and oddness.mean() > _BOTH_FOREIGN:
+    with one_thread():
+        foreign = are_foreign(company, partial(gallery.from_centre, rows, [a, b]))
+    if foreign:
         return replace(
             found,
             strength=None,
@@ -104,23 +99,6 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         verbal=verbal(ratio),
         warnings=(_ONE_DOCUMENT,) * (pages[0].document == pages[1].document),
     )
-
-
-def _oddness(company: Company) -> Scores:
-    """How much of the first two pages' PDFs the others leave unexplained, against their own.
-
-    Any two pages in a script that the population lacks would seem to share a rare hand.
-    """
-    roots = company.roots(np.arange(len(company)))
-    roots -= roots[2:].mean(0)
-    products = roots @ roots.T
-    ridge = max(_RIDGE * float(products.diagonal()[2:].mean()), _LEAST_LEFT)
-    inverse = inv(products[2:, 2:] + ridge * np.eye(len(roots) - 2, dtype=np.float32))
-    ours = products.diagonal()[:2] - np.vecdot(products[:2, 2:] @ inverse, products[:2, 2:])
-    left = np.concatenate([ours, 1 / inverse.diagonal() - ridge]) - _CHANCE / company.ink.clip(1)
-    logs = np.log(left.clip(_LEAST_LEFT))
-    oddness: Scores = (logs[:2] - np.median(logs[2:])) / (logs[2:].std() + 0.01)
-    return oddness
 
 
 def _hands_of(

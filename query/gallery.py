@@ -8,6 +8,7 @@ import numpy as np
 
 from ..index.directory import Entry
 from ..index.forms import CELL_WEIGHTS, Arrays, Sketched, Vectors, weighted_roots
+from ..index.kernels import Distances
 from ..index.label import disown
 from ..index.labelling import WRITER
 from ..index.model import quantise
@@ -177,6 +178,16 @@ class Gallery:
             return vectors
         rest = set_apart(stacked(vectors)["vector"].astype(np.float32), self._sample)
         return [self._form.keep(quantise(vector)[None]) for vector in rest]
+
+    def from_centre(self, rows: Rows, guests: Sequence[Guest]) -> Distances:
+        """Each one's distance from the mean that the model takes away, the guests' first."""
+        model = self.searchers[0].model
+        assert model
+        centre = self._form.keep(quantise(model.load().centre)[None])
+        pages = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
+        every = np.arange(len(guests) + len(rows))
+        found: Distances = self._form.distances(centre, pages, every)[0]
+        return found
 
     def company(
         self, rows: Rows, guests: Sequence[Guest] = (), known: Floats | None = None
