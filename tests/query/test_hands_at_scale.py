@@ -13,12 +13,14 @@ import rows
 import samehand
 from samehand.index import building
 from samehand.index.metadata import Metadata
-from samehand.index.model import quantise
+from samehand.index.model import Model, Vocabulary, quantise
+from samehand.index.models import save_model
 from samehand.index.store import Store
 from samehand.query import grouping
 from samehand.query.gallery import Gallery
 from samehand.query.sorting import components
 
+CENTRE = np.random.default_rng(2).normal(size=4096).astype(np.float32)
 WRITERS = np.concatenate([np.arange(140).repeat(4), np.full(30, 140), np.arange(141, 161)])
 
 
@@ -33,6 +35,9 @@ def unlabelled(tmp_path_factory):
     vectors += random.normal(0, 1.7, vectors.shape)
     pdfs = (random.dirichlet(np.ones(1120), 161) * 7).astype(np.float32)[WRITERS]
     rows.add(folder, np.array([quantise(vector) for vector in vectors]), pdfs)
+    ones = np.ones((1, 1, 1), np.float32)
+    stored = save_model(Store(folder).folder, Model(Vocabulary(*[ones[0]] * 3), ones, CENTRE), [])
+    (folder / "models" / f"{stored.id}.npz").rename(folder / "models" / "none.npz")
     return folder
 
 
@@ -117,7 +122,7 @@ def test_components_are_those_of_the_graph(links):
 
 def test_two_writers_of_a_script_that_the_population_lacks_get_no_ratio(copy):
     random = np.random.default_rng(1)
-    vectors = random.normal(size=4096) + random.normal(size=(2, 4096))
+    vectors = random.normal(size=(2, 4096)) - CENTRE
     pdfs = np.zeros((2, 1120), np.float32)
     pdfs[:, :70] = 0.1
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
