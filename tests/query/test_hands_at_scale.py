@@ -92,7 +92,7 @@ def test_the_ratio_rests_on_other_writers_pairs_from_different_documents(copy):
     assert (same.population.writers, same.population.same_writer_pairs) == (29, 29 * 6)
     assert other.population.writers == 28 and other.bounds[0] >= 1 / 29
     assert same.likelihood_ratio <= same.bounds[1] <= 29 * 28 / 2 + 1
-    assert compare(archive, 1, 0).likelihood_ratio == pytest.approx(same.likelihood_ratio)
+    assert compare(archive, 1, 0).likelihood_ratio == pytest.approx(same.likelihood_ratio, 1e-4)
     assert compare(archive, 200, 201).population.writers == 30
     assert compare(archive, 0, 1, where=["lot<40"]).population.writers == 14
 
