@@ -12,7 +12,7 @@ _OUTCOMES = {
     "too little ink": "Too little ink to name a writer. It takes about a full line.",
     "tie": "A tie. The first two writers cannot be told apart.",
 }
-_FEATURES = {
+FEATURES = {
     "f1": "slant",
     "f2": "slant and curvature",
     "f3h": "directions across gaps in rows",
@@ -63,7 +63,7 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
         yield f"   SHA-256 {page.sha256}; {page.ink:,} points of ink{little}"
     yield f"\nDistance {found.distance:.4f} (chi2), made up of"
     for name, share in sorted(found.shares.items(), key=lambda item: -item[1]):
-        yield f"  {share:4.0%}  {name:3}  {_FEATURES[name]}"
+        yield f"  {share:4.0%}  {name:3}  {FEATURES[name]}"
     yield ""
     if found.likeness is not None:
         meaning = f" {STRENGTHS[found.strength]}" if found.strength else ""

@@ -12,6 +12,7 @@ Each trial starts the service anew, and opens each view in a new browser profile
 import argparse
 import csv
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -118,6 +119,7 @@ def main():
                     times[name].append(first_screen(browser, server, *view))
                 picked = first_screen(browser, server, "search", {}, next(pages)["source"])
                 times["Search: a picked file"].append(picked)
+            print("A trial:", *(round(some[-1]) for some in times.values()), file=sys.stderr)
     print("| View | Median, ms | Slowest |\n|---|--:|--:|")
     for name, some in times.items():
         print(f"| {name} | {statistics.median(some):,.0f} | {max(some):,.0f} |")

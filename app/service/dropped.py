@@ -46,14 +46,14 @@ class DroppedScans:
         self._turn = threading.Lock()
 
     def hold(self, upload: Upload, digest: str, pages: int) -> str:
-        """Takes its file, and returns the id of its first page."""
+        """Takes its file, and returns its name, which stands in ids for its digest."""
         token = secrets.token_hex(16)
         path = upload.path.replace(Path(tempfile.gettempdir(), f"{secrets.token_hex(16)}.scan"))
         dropped = Dropped(Upload(path, upload.name), digest, pages, path.stat().st_size)
         weakref.finalize(dropped.upload, path.unlink, missing_ok=True)
         with self._turn:
             self._held[PREFIX + token] = dropped
-        return page_id(PREFIX + token, 1)
+        return PREFIX + token
 
     def find(self, page: str) -> tuple[Dropped, int]:
         """With the page's number. Its time begins anew."""

@@ -11,6 +11,7 @@ UPLOAD_PAGES = 1000
 PICTURE_SIDE = 10_000
 
 VIEWED_HITS = 200
+NAMED_PAGES = 100_000
 
 # Scans that were dropped on the web page are held within these bounds. The least used go first.
 DROPPED_FILES, DROPPED_BYTES, DROPPED_SECONDS = 128, 2 * 2**30, 2 * 3600

@@ -14,7 +14,7 @@ from ..query.question import Question
 from ..query.verdicts import Comparison
 from ..web.overlays import reasons_for
 from ..web.reporting import Reporter
-from ..web.wording import ratio_sentence
+from ..web.wording import ratio_words
 from . import limits
 from .dropped import PREFIX
 from .forms import Strict, Where, json_answer
@@ -96,9 +96,7 @@ def add_questions(routes: APIRouter, desk: "Desk") -> None:
 
     @routes.get("/compare")
     def compare(pair: Annotated[Pair, Query()]) -> Response:
-        return json_answer(
-            {"comparison": (found := compared(pair)), "ratio": ratio_sentence(found)}
-        )
+        return json_answer({"comparison": (found := compared(pair)), "ratio": ratio_words(found)})
 
     @routes.get("/reasons")
     def reasons(pair: Annotated[Pair, Query()]) -> Response:

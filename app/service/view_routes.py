@@ -19,10 +19,11 @@ from ..query.listing import record_of
 from ..reports import Problem, Status
 from ..web.overlays import Outline, outline_of
 from ..web.pictures import Picture
-from ..web.wording import GRADES, Grade
+from ..web.wording import GRADES, Grade, size_caution
 from . import limits
 from .access import VIEW, WEB_FILES, Access
 from .uploads import received
+from .view_naming import add_naming
 from .view_questions import add_questions
 from .viewing import Viewed, Viewing
 
@@ -45,6 +46,7 @@ class Overview:
     ingestions: list[UnderWay]
     strengths: Mapping[str, Grade]
     trouble: str | None
+    caution: str | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ def add_web_page(app: FastAPI, desk: "Desk", access: Access) -> None:
     _add_archive(routes, desk, access)
     _add_pictures(routes, desk.viewing)
     add_questions(routes, desk)
+    add_naming(routes, desk)
     app.include_router(routes)
 
 
@@ -74,7 +77,9 @@ def _add_archive(routes: APIRouter, desk: "Desk", access: Access) -> None:
     @routes.get("/archive")
     def overview() -> Overview:
         facts = str(archive), follower.status(), follower.directory.columns, under_way(archive)
-        return Overview(*facts, GRADES, follower.trouble)
+        return Overview(
+            *facts, GRADES, follower.trouble, size_caution(follower.directory.live.count)
+        )
 
     @routes.get("/pages")
     def browse(contains: _Text = "", before: _Number = 2**53) -> Browsed:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..index.browsing import present
 from ..ingest.errors import NoPages, NoSuchPage, SamehandError
-from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.outcomes import ENOUGH_INK, page_id
 from ..ingest.places import Place
 from ..query.hits import PageRecord
 from ..query.listing import record_of
@@ -26,6 +26,7 @@ from .follower import Follower
 from .uploads import Upload
 
 _SWEEP_SECONDS = 1.0
+_COVER_PAGES = 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,14 @@ class Viewing:
         self._chores.append(chore)
 
     def drop(self, upload: Upload) -> str:
-        return self.dropped.hold(upload, *self._decoded(partial(surveyed, upload)))
+        """The id of its first page that has writing, since covers are often blank."""
+        digest, pages = self._decoded(partial(surveyed, upload))
+        name = self.dropped.hold(upload, digest, pages)
+        for number in range(1, min(pages, _COVER_PAGES + 1) + 1):
+            with suppress(SamehandError):
+                self.darkroom.written(self.folio(page_id(name, number)))
+                return page_id(name, number)
+        return page_id(name, 1)
 
     def folio(self, page: str) -> Folio:
         """Every picture is asked for through here, so none of a removed page is served."""

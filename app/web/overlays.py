@@ -17,7 +17,7 @@ from ..query.strips import Window
 from . import plots
 from .darkroom import Darkroom
 from .folios import Folio, Writing
-from .pictures import Pyramid, embedded
+from .pictures import Pyramid, Shows, embedded
 
 _SHAPE = 5 * SCRIPT_SIZE, 7 * SCRIPT_SIZE // 2
 _CELL = SCRIPT_SIZE // 4
@@ -49,6 +49,7 @@ class Reasons:
 
     slant: str
     curvature: str
+    shows: tuple[Shows, ...] = ()
     cosine: float | None = None
     glows: tuple[Drawn, ...] = ()
     """Where the evidence lies."""
@@ -84,7 +85,7 @@ def reasons_for(
         pyramids = list(decoding)
     glows = tuple(_glow(marks, found.cosine) for marks in found.marks)
     shapes = tuple(tuple(map(_shape, writings, pyramids, pair.tolist())) for pair in found.shapes)
-    return Reasons(*plotted, found.cosine, glows, shapes)
+    return Reasons(*plotted, tuple(each.shows for each in pyramids), found.cosine, glows, shapes)
 
 
 def _shape(writing: Writing, pyramid: Pyramid, middle: list[int]) -> Drawn:

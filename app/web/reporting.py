@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from ..hand_text import FEATURES
 from ..index.forms import Sketched
 from ..ingest.errors import NoSuchPage
 from ..ingest.places import Place
@@ -19,7 +20,7 @@ from ..query.verdicts import Comparison
 from .darkroom import Darkroom
 from .folios import Folio
 from .overlays import outline_of, reasons_for
-from .wording import GRADES, ratio_sentence
+from .wording import GRADES, ratio_words, size_caution
 
 _HITS_EXPLAINED = 3
 _QUERY_SIDE, _COMPARED_SIDE = 900, 1800
@@ -75,7 +76,8 @@ class Reporter:
         return self._render(
             "comparison.html",
             compared=compared,
-            ratio=ratio_sentence(compared),
+            ratio=ratio_words(compared),
+            features=FEATURES,
             sides=sides,
             reasons=reasons_for(self.darkroom, a, b, box, self.searcher),
         )
@@ -100,6 +102,7 @@ class Reporter:
             version=version("samehand"),
             today=datetime.date.today(),
             grades=GRADES,
+            caution=state and size_caution(state.live.count),
             **content,
         )
         return page.encode(errors="backslashreplace").decode()

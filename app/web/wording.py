@@ -6,6 +6,8 @@ from ..hand_text import ratio_text
 from ..query.hits import STRENGTHS
 from ..query.verdicts import Comparison
 
+_FEWEST_PAGES = 20
+
 
 @dataclass(frozen=True)
 class Grade:
@@ -19,12 +21,22 @@ GRADES: dict[str, Grade] = {
 }
 
 
-def ratio_sentence(compared: Comparison) -> str:
+def size_caution(pages: int) -> str | None:
+    if pages >= _FEWEST_PAGES:
+        return None
+    return (
+        f"With under {_FEWEST_PAGES} pages, the archive has too few other writers to grade a match "
+        "against. Do not rely on the grades until it has more."
+    )
+
+
+def ratio_words(compared: Comparison) -> dict[str, str]:
     ratio, bounds, among = compared.likelihood_ratio, compared.bounds, compared.population
     if not (ratio and bounds and among):
-        return f"No likelihood ratio: {compared.needed}"
-    limit = "the limit of" if ratio in bounds else "within"
-    return (
-        f"Likelihood ratio {ratio_text(ratio)}: {compared.verbal}. That is {limit} what "
-        f"{among.writers:,} known writers can show, {' to '.join(map(ratio_text, bounds))}."
-    )
+        return {"finding": "No likelihood ratio:", "basis": compared.needed or ""}
+    limit, span = "the limit of" if ratio in bounds else "within", map(ratio_text, bounds)
+    return {
+        "finding": f"Likelihood ratio {ratio_text(ratio)}: {compared.verbal}.",
+        "basis": f"That is {limit} what {among.writers:,} known writers can show, "
+        f"{' to '.join(span)}.",
+    }

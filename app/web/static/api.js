@@ -42,9 +42,10 @@ export async function send(path, file) {
   return (await request(path, { method: "POST", body })).json();
 }
 
-export function setWriter(ids, writer) {
-  const body = JSON.stringify({ ids, writer });
-  return request("labels", { method: "PUT", body, headers: { "Content-Type": "application/json" } });
+/** Each change is `{id, before, after}`. It gives those that were made. */
+export async function changeWriters(changes) {
+  const options = { method: "PUT", body: JSON.stringify({ changes }), headers: { "Content-Type": "application/json" } };
+  return (await request("view/writers", options)).json();
 }
 
 export async function download(path, parameters, name) {

@@ -28,8 +28,9 @@ export async function changesView(parameters, signal) {
 async function documentView(name, signal) {
   const { pages, threshold, changes, warnings } = await get("changes", { document: name }, signal);
   const runs = [];
+  const oneFile = pages.every(({ page }) => page.source === pages[0].page.source);
   pages.forEach((placed, place) => {
-    if (placed.change || !place) runs.push({ first: place + 1, pages: [] });
+    if (placed.change || !place) runs.push({ oneFile, pages: [] });
     runs.at(-1).pages.push(placed);
     runs.at(-1).hand ??= placed.hand;
   });
@@ -42,8 +43,13 @@ async function documentView(name, signal) {
 }
 
 const colour = (hand) => (hand ? `hand-${(hand - 1) % COLOURS}` : "");
-const span = ({ first, pages }) =>
-  pages.length > 1 ? `Pages ${first} to ${first + pages.length - 1}` : `Page ${first}`;
+
+/** By the file's own numbers, since skipped pages are not among those listed. */
+function span({ pages, oneFile }) {
+  const named = ({ page }) => (oneFile ? page.page : `\u2068${lastPart(page.source)}\u2069${page.page > 1 ? `, page ${page.page}` : ""}`);
+  const [first, last] = [pages[0], pages.at(-1)].map(named);
+  return (oneFile ? (pages.length > 1 ? "Pages " : "Page ") : "") + (pages.length > 1 ? `${first} to ${last}` : first);
+}
 
 function chart(runs, threshold, rows) {
   const values = runs.flatMap((run) => run.pages.map((placed) => placed.likeness ?? 0));
@@ -53,9 +59,9 @@ function chart(runs, threshold, rows) {
     style: { flexGrow: run.pages.length },
     "aria-label": `${span(run)}, hand ${run.hand}`,
     onclick: () => rows[place].scrollIntoView({ behavior: "smooth", block: "center" }),
-  }, run.pages.map(({ likeness, change }, offset) =>
-    h(likeness == null ? "i.unjudged" : change ? "i.change" : "i",
-      { style: { height: height(likeness ?? 0) }, title: `Before page ${run.first + offset}` })),
+  }, run.pages.map((placed) =>
+    h(placed.likeness == null ? "i.unjudged" : placed.change ? "i.change" : "i",
+      { style: { height: height(placed.likeness ?? 0) }, title: span({ ...run, pages: [placed] }) })),
   h("b", run.hand && `${runs.length > 12 ? "" : "Hand "}${run.hand}`));
   return h("figure.chart",
     h(".bars", runs.map(bars), h(".threshold", { style: { bottom: height(threshold) } })),

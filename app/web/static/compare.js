@@ -2,10 +2,10 @@
 
 import { archive, download, get } from "./api.js";
 import { h, put, sentence, working } from "./dom.js";
-import { cautions, emptyArchive, littleInk, metadata, pageName, strength } from "./parts.js";
+import { cautions, emptyArchive, littleInk, metadata, pageName, state, strength } from "./parts.js";
 import { pageAddress, strip } from "./pictures.js";
 import { go, link } from "./routing.js";
-import { holding, storedPages, zone } from "./scans.js";
+import { holding, storedPages, turns, zone } from "./scans.js";
 import { loadViewer, Viewer } from "./viewer.js";
 
 const SIDES = ["a", "b"];
@@ -23,10 +23,12 @@ export async function compareView(parameters, signal) {
   const [viewers] = await Promise.all([Promise.all(SIDES.map(async (side) => {
     const [page, outline] = await Promise.all([
       get(pageAddress(terms[side], ""), {}, signal),
-      get(pageAddress(terms[side], "outline"), { region: side === "a" && terms.region }, signal),
+      get(pageAddress(terms[side], "outline"), { region: side === "a" && terms.region }, signal).catch((error) => ({ error })),
     ]);
-    return new Viewer(page, outline, `Page ${side.toUpperCase()}`);
+    return outline.error ? { side, page, ...outline } : new Viewer(page, outline, `Page ${side.toUpperCase()}`);
   })), loadViewer()]);
+  const unusable = viewers.find((viewer) => viewer.error);
+  if (unusable) return refusal(unusable, terms);
 
   const panes = h(".panes", viewers.map((viewer, place) => pane(viewer, SIDES[place], terms)));
   // This runs once the view is in the document.
@@ -63,6 +65,13 @@ async function chooser(terms, parameters, signal) {
     await storedPages("Stored pages", parameters, signal, (id) => link("compare", { ...terms, [side]: id })));
 }
 
+const replaced = (terms, side) => (id) => link("compare", { ...terms, [side]: id, region: side === "b" && terms.region });
+
+function refusal({ side, page, error }, terms) {
+  return state(pageName(page.record), sentence(error.message), turns(page, replaced(terms, side)),
+    h("a.button", { href: replaced(terms, side)(null) }, "Choose another scan"));
+}
+
 function pane(viewer, side, terms) {
   const { record } = viewer.page;
   const region = side === "a" ? terms.region : null;
@@ -74,10 +83,12 @@ function pane(viewer, side, terms) {
       metadata(record),
       h(".actions",
         h("a", { href: link("search", { id: record.id, region }) }, "Search"),
-        h("a", { href: link("compare", { ...terms, [side]: null, region: side === "b" && terms.region }) }, "Change"))),
+        h("a", { href: replaced(terms, side)(null) }, "Change"))),
     h(".stage", viewer.element,
       h(".zooms", zoom("+", "Zoom in", zoomBy(1.6)), zoom("−", "Zoom out", zoomBy(1 / 1.6)),
         zoom("⛶", "Whole page", () => apart(() => viewer.viewport.goHome())))),
+    viewer.page.pages > 1 && h(".buttons.turns",
+      h("span.quiet", `Page ${record.page} of ${viewer.page.pages}`), turns(viewer.page, replaced(terms, side))),
     littleInk(record));
 }
 
@@ -122,13 +133,17 @@ function toolbar(panes, viewers) {
 function finding({ comparison: found, ratio }) {
   if (found.same_page) return h("p", h("b", "These seem to be scans of one page,"), " and so no evidence of a hand.");
   return [
-    found.strength && h("p", strength(found.strength), " ", archive.strengths[found.strength].meaning),
-    h("p.quiet", ratio),
-    cautions(found.warnings),
+    found.likelihood_ratio
+      ? [h("p", h("b", ratio.finding)), h("p.quiet", ratio.basis)]
+      : [found.strength && h("p", strength(found.strength), ". ", archive.strengths[found.strength].meaning),
+        h("p.quiet", ratio.finding, " ", ratio.basis.replace("with `samehand label`", "under Hands"))],
+    cautions([...found.warnings, archive.caution]),
   ];
 }
 
-function whyTheyMatch({ shapes, glows, slant, curvature }, viewers, opened) {
+function whyTheyMatch({ shapes, glows, shows, slant, curvature }, viewers, opened) {
+  viewers.filter((_, place) => shows[place] === "ink").forEach(({ element }) =>
+    element.closest(".pane").append(h("p.caution", "Stored ink: the scan is out of reach.")));
   glows.forEach((glow, place) => viewers[place].showReasons(glow, shapes.map((pair) => pair[place])));
   const visit = (pair, place) => async () => {
     await opened;

@@ -39,10 +39,12 @@ export const sentence = (text) => text.replace(/^[a-z](?=[a-z']*[ ,])/, (c) => c
 
 export function toast(message, action) {
   const close = () => made.remove();
-  const made = h(".toast", h("span", message),
-    action && h("button.plain", { onclick: () => (close(), action.run()) }, action.name),
+  const made = h(action ? ".toast.offer" : ".toast", h("span", message),
+    action && h("button.plain", { onclick: working(() => action.run().then(close)) }, action.name),
     h("button.plain", { onclick: close, "aria-label": "Dismiss" }, "×"));
-  put(document.getElementById("toasts"), made);
+  // An offer to undo gives way only to the next one.
+  const toasts = document.getElementById("toasts");
+  put(toasts, !action && toasts.querySelector(".offer"), made);
   if (!action) setTimeout(close, 10_000);
 }
 
@@ -78,6 +80,7 @@ export function dialog(title, content, submit, { closable = true } = {}) {
     "aria-label": title,
     onclose: () => (closable || sent ? made.remove() : made.showModal()),
   }, h("form", { onsubmit }, h("h2", title), content.slice(0, -1), fault, content.at(-1)));
+  if (closable) addEventListener("popstate", () => made.close(), { once: true });
   document.body.append(made);
   made.showModal();
   return made;

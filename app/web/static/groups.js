@@ -74,7 +74,11 @@ function groupRow(group, pick, signal) {
   const names = Object.entries(group.writers).sort((a, b) => b[1] - a[1]);
   const settled = writer && group.writers[writer] === group.size;
   const confirm = async () => {
-    await setAll(await pagesOf(page, signal), writer);
+    const pages = await pagesOf(page, signal);
+    const same = pages.length === group.size && group.pages.every(({ id }, place) => pages[place].id === id);
+    // The group has changed since it was shown, so the user must see what would be replaced.
+    if (!same || pages.some(({ metadata }) => metadata.writer && metadata.writer !== writer)) return nameHand(pages, writer);
+    await setAll(pages, writer);
     reload();
   };
   const namedFirst = group.pages.toSorted((a, b) => !a.metadata.writer - !b.metadata.writer);

@@ -55,7 +55,8 @@ function frame(view) {
   for (const tab of document.querySelectorAll(".bar nav a")) {
     const here = tab.hash === link(view.split("/")[0]);
     tab.ariaCurrent = here ? "page" : null;
-    if (here) document.title = `${tab.textContent} · samehand`;
+    const names = [...main.querySelectorAll(".query h2, .pane h2, h1 bdi")].map((name) => name.textContent);
+    if (here) document.title = [...names, tab.textContent, "samehand"].join(" · ");
   }
   if (archive.status) holdings();
 }

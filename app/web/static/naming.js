@@ -1,7 +1,7 @@
 // Giving pages a writer. Naming, confirming, merging and correcting are all that, and can be undone.
 
-import { archive, get, setWriter } from "./api.js";
-import { complain, count, dialog, h, toast } from "./dom.js";
+import { archive, changeWriters, get } from "./api.js";
+import { count, dialog, h, toast } from "./dom.js";
 import { condition, valueField } from "./filters.js";
 import { pageName, segments } from "./parts.js";
 import { strip } from "./pictures.js";
@@ -16,7 +16,8 @@ export function handsHeading(view, ...extra) {
 }
 
 export const searchWithAll = (pages) =>
-  h("a.button", { href: link("search", { id: pages.slice(0, MOST_POOLED).map((page) => page.id) }) }, "Search with this hand");
+  h("a.button", { href: link("search", { id: pages.slice(0, MOST_POOLED).map((page) => page.id) }) },
+    pages.length > MOST_POOLED ? `Search with the first ${MOST_POOLED}` : "Search with this hand");
 
 export function pageCard(page, signal, ...extra) {
   return h("li.card",
@@ -29,22 +30,23 @@ export const spread = (pages) => [...new Set([pages[0], pages[pages.length >> 1]
 
 export const writerOf = (page) => h("bdi.quiet", page.metadata.writer);
 
-export async function setAll(pages, writer) {
-  await write(pages, writer);
+/** Neither it nor its undoing touches a page that someone else has changed meanwhile. */
+export async function setAll(pages, writer, undone = reload) {
+  const made = await changeWriters(pages.map(({ id, metadata }) => ({ id, before: metadata.writer ?? "", after: writer ?? "" })));
+  const spared = (asked, done) => asked.length > done.length &&
+    ` Left alone: ${count(asked.length - done.length, "page")} that had changed meanwhile.`;
   const undo = async () => {
-    for (const [earlier, some] of Map.groupBy(pages, (page) => page.metadata.writer ?? null)) await write(some, earlier);
-    toast("Undone.");
-    reload();
+    const back = await changeWriters(made.map(({ id, before, after }) => ({ id, before: after, after: before })));
+    toast(["Undone.", spared(made, back)]);
+    undone();
   };
-  const told = count(pages.length, "page");
-  toast(writer ? [`Named ${told} `, h("bdi", writer), "."] : `Took the name off ${told}.`,
-    { name: "Undo", run: () => undo().catch(complain) });
+  const told = count(made.length, "page");
+  toast([writer ? [`Named ${told} `, h("bdi", writer), "."] : `Took the name off ${told}.`, spared(pages, made)],
+    made.length > 0 && { name: "Undo", run: undo });
 }
 
-const write = (pages, writer) => setWriter(pages.map((page) => page.id), writer);
-
-/** `then(writer)` follows the change. */
-export function nameHand(pages, suggested, then = reload) {
+/** `then(writer)` follows the change, and `undone()` its undoing. */
+export function nameHand(pages, suggested, then = reload, undone = reload) {
   const earlier = [...new Set(pages.map((page) => page.metadata.writer).filter(Boolean))];
   const [field, suggestions] = valueField(() => "writer", { value: suggested, required: true, autofocus: true });
   const merging = h("p.caution", { hidden: true }, "That writer is known already, so these pages join theirs.");
@@ -65,7 +67,7 @@ export function nameHand(pages, suggested, then = reload) {
   ], async (action) => {
     const writer = action === "none" ? null : field.value.trim();
     if (writer === "") throw new Error("Type a name.");
-    await setAll(pages, writer);
+    await setAll(pages, writer, undone);
     then(writer);
   });
   field.select();

@@ -21,7 +21,8 @@ export function pageName({ source, page }, withFolder) {
 
 export function folder({ source }) {
   const path = source.slice(0, source.lastIndexOf("/") + 1);
-  return path && h("p.path", { title: source }, h("bdi", { dir: "ltr" }, path));
+  const uploaded = /\/uploads\/[\da-f]{64}\/$/.test(path);
+  return path && h("p.path", { title: source }, h("bdi", { dir: "ltr" }, uploaded ? "uploaded" : path));
 }
 
 /** With `linked`, each value leads where that says. */
@@ -41,7 +42,7 @@ export function strength(grade) {
 export const littleInk = (page) =>
   page.too_little_ink && h("p.caution", "Too little writing to rely on.");
 
-export const cautions = (warnings = []) => warnings.map((text) => h("p.caution", sentence(text)));
+export const cautions = (warnings = []) => warnings.filter(Boolean).map((text) => h("p.caution", sentence(text)));
 
 export function state(title, advice, ...actions) {
   return h(".state", h("h2", title), h("p.quiet", advice), h(".buttons", actions));
@@ -49,7 +50,9 @@ export function state(title, advice, ...actions) {
 
 export function failure(error, ...actions) {
   const again = h("button", { onclick: reload }, "Try again");
-  const made = state("That did not work", sentence(error.message), again, actions);
+  const made = error.message.startsWith("no indexed page")
+    ? state("This page is not in the archive", "It was removed, or the link is to another archive.", actions)
+    : state("That did not work", sentence(error.message), again, actions);
   made.role = "alert";
   return made;
 }

@@ -8,7 +8,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const within = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** Regions are "left,top,width,height" in the scan's pixels. Boxes are those as shares of it. */
-export function markable(picture, [width, height], region, choose) {
+export function markable(picture, [width, height], region, choose, cancelled) {
   const scale = [width, height, width, height];
   const given = region && region.split(",").map((value, place) => value / scale[place]);
   let box, start;
@@ -25,8 +25,10 @@ export function markable(picture, [width, height], region, choose) {
   };
   const cancel = () => {
     start = null;
+    const asked = element.matches(".marking");
     element.classList.remove("marking");
     draw(given);
+    if (asked) cancelled();
   };
   const place = ({ clientX, clientY }) => {
     const page = element.getBoundingClientRect();

@@ -26,7 +26,11 @@ export function listenForScans() {
   });
   addEventListener("dragleave", (event) => event.relatedTarget || document.body.classList.remove("dragging"));
   addEventListener("drop", (event) => deliver(event, event.dataTransfer));
-  addEventListener("paste", (event) => deliver(event, event.clipboardData));
+  addEventListener("paste", (event) => {
+    // Spreadsheets copy a picture of a cell along with its text.
+    const typing = event.target.matches?.("input") && event.clipboardData.types.includes("text/plain");
+    if (!typing && !document.querySelector("dialog")) deliver(event, event.clipboardData);
+  });
 }
 
 /** A zone that `keeps` its files takes only those that are dropped on it. */
@@ -54,6 +58,13 @@ export const holding = (use) => async ([file, ...others]) => {
     complain(error);
   }
 };
+
+/** Links to the pages before and after one of a dropped file. */
+export function turns({ record, pages }, linked) {
+  const turn = (text, page) => page >= 1 && page <= pages &&
+    h("a.button", { href: linked(record.id.replace(/\d+$/, page)), "data-key": text }, text);
+  return [turn("Previous page", record.page - 1), turn("Next page", record.page + 1)];
+}
 
 /** The latest pages, or those that are found. Each leads to `linked(id)`. */
 export async function storedPages(title, parameters, signal, linked) {

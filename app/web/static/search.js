@@ -8,7 +8,7 @@ import { cautions, emptyArchive, failure, folder, littleInk, metadata, pageName,
 import { pageAddress, strip, wholePage } from "./pictures.js";
 import { markable } from "./region.js";
 import { go, link } from "./routing.js";
-import { holding, storedPages, zone } from "./scans.js";
+import { holding, storedPages, turns, zone } from "./scans.js";
 
 const HITS = 20;
 const MOST_HITS = 200;
@@ -36,7 +36,7 @@ export async function searchView(parameters, signal) {
   return h(".search",
     queryPanel(page, terms, changed, signal),
     h("section.results",
-      h(".heading", h("h1", found.error ? "Search" : summary(found)), !found.error && report),
+      h(".heading", h("h1", found.error ? "Search" : summary(found) + (terms.where.length ? " under these filters" : "")), !found.error && report),
       filterBar(terms, changed),
       found.error ? refusal(found.error, terms, changed) : hitList(found, terms, changed, signal)));
 }
@@ -52,12 +52,12 @@ async function start(parameters, signal) {
     await storedPages("Or start from a stored page", parameters, signal, (id) => link("search", { id })));
 }
 
-function queryPanel({ record, scan_size, pages, stored, blank }, terms, changed, signal) {
+function queryPanel(page, terms, changed, signal) {
+  const { record, scan_size, pages, stored, blank } = page;
   const pooled = terms.id.length > 1;
   const marker = markable(wholePage(record.id, signal), scan_size, terms.region,
-    (region) => (location.hash = changed({ id: record.id, region })));
-  const turn = (text, page) => page >= 1 && page <= pages &&
-    h("a.button", { href: changed({ id: record.id.replace(/\d+$/, page), region: null }), "data-key": text }, text);
+    (region) => (location.hash = changed({ id: record.id, region })), () => mark.focus());
+  const mark = h("button", { onclick: marker.begin }, "Mark a region");
   return h("aside.query", { "aria-label": "The page searched with" },
     marker.element,
     h("p.hint", "Drag a box, or move this one with the arrow keys. Shift resizes it, and Enter searches."),
@@ -70,9 +70,9 @@ function queryPanel({ record, scan_size, pages, stored, blank }, terms, changed,
       h("button.primary", { onclick: marker.finish }, "Search with this region"),
       h("button", { onclick: marker.cancel }, "Cancel")),
     h(".buttons.unless-marking",
-      h("button", { onclick: marker.begin }, "Mark a region"),
+      mark,
       terms.region && h("a.button", { href: changed({ region: null }) }, "Whole page"),
-      turn("Previous page", record.page - 1), turn("Next page", record.page + 1)),
+      turns(page, (id) => changed({ id, region: null }))),
     !blank && !pooled && knownWriter(record, stored, terms.region, signal));
 }
 
@@ -109,10 +109,11 @@ function hitList(found, terms, changed, signal) {
     h("a.button.more", { href: changed({ top: Math.min(top + HITS, MOST_HITS) }), "data-key": "more" }, "Show more");
   const unfiltered = changed({ where: [], other_documents: false, group: null });
   return [
-    cautions(found.warnings),
+    cautions([...found.warnings, archive.caution]),
     found.too_little_ink && h("p.caution", "There is too little writing here to rely on the hits. Use a few lines or more."),
     h(".hit.asked", strip(terms.id[0], signal, terms.region),
-      h(".about", h("h2", terms.region ? "The region searched with" : "The page searched with"),
+      h(".about", h("h2", terms.id.length > 1 ? `One of the ${terms.id.length} pages searched with`
+        : terms.region ? "The region searched with" : "The page searched with"),
         h("p.quiet", "Every strip is brought to one script size."),
         own && h("p", "It is in the archive, as ", h("a", { href: changed({ id: own.id }) }, pageName(own)), "."))),
     hits.length
@@ -137,8 +138,8 @@ function hitCard(hit, rank, terms, changed, signal) {
       h(".source", h("h2", pageName(hit)), folder(hit)),
       metadata(hit, (column, value) => narrowed(column, "=", value)), littleInk(hit),
       h(".actions",
-        h("a", { href: comparison }, "Compare"),
-        h("a", { href: changed({ id: hit.id, region: null, top: null }) }, "Search from this"),
+        h("a", { href: comparison, title: terms.id.length > 1 && "With the first of the pooled pages" }, "Compare"),
+        h("a", { href: changed({ id: hit.id, region: null, top: null, where: [] }) }, "Search from this"),
         h("a", { href: narrowed("document", "!=", hit.document) }, "Not this document"))));
 }
 
@@ -146,5 +147,5 @@ function refusal(error, terms, changed) {
   return failure(error,
     terms.region && h("a.button", { href: changed({ region: null }) }, "Use the whole page"),
     terms.where.length > 0 && h("a.button", { href: changed({ where: [] }) }, "Clear the filters"),
-    h("a.button", { href: link("search") }, "Choose another page"));
+    h("a.button", { href: link("search") }, "New search"));
 }

@@ -6,7 +6,7 @@ import { condition } from "./filters.js";
 import { handsHeading, nameHand, pageCard, searchWithAll } from "./naming.js";
 import { emptyArchive, finder, paged, state } from "./parts.js";
 import { strip } from "./pictures.js";
-import { go, link, reload } from "./routing.js";
+import { current, go, link, reload } from "./routing.js";
 
 const SCREENFUL = 24;
 
@@ -35,7 +35,8 @@ async function writerView(writer, signal) {
       pages.push(...found.pages);
       next = found.next;
     }
-    nameHand(pages, writer, (name) => (name === writer ? reload() : go("hands", { writer: name })));
+    const show = (name) => (current().parameters.get("writer") === name ? reload() : go("hands", { writer: name }));
+    nameHand(pages, writer, show, () => show(writer));
   };
   const correct = (page) => archive.mayWrite && h("button.plain", { onclick: () => nameHand([page], writer) }, "Correct…");
   let first;

@@ -135,6 +135,8 @@ def test_nothing_of_the_archive_is_given_without_the_token(demo):
     with httpx.Client(base_url=demo.client.base_url, trust_env=False) as client:
         assert {client.get(f"/view/{path}").status_code for path in paths} == {401}
         assert client.post("/view/dropped").status_code == 401
+        reader = {"Authorization": f"Bearer {READ}"}
+        assert client.put("/view/writers", headers=reader).status_code == 403
         assert client.get("/web/%2e%2e/folios.py").status_code == 404
 
 
@@ -196,7 +198,8 @@ def test_a_region_is_marked_by_pointer_or_keyboard(tab, demo):
 @pytest.mark.parametrize(("how", "name"), [("paste", "a.jp2"), ("pick", "a.tif")])
 def test_a_scan_that_no_browser_can_show_is_searched_with(tab, demo, tmp_path, how, name):
     first, second = (Image.fromarray(scans.page(hand, 50)) for hand in (6, 7))
-    first.save(path := tmp_path / name, **{"append_images": [second]} if how == "pick" else {})
+    path, cover = tmp_path / name, Image.new("L", first.size, 240)
+    first.save(path) if how == "paste" else cover.save(path, append_images=[first, second])
     before = demo.get("/status")
     visit(tab, "search")
     deliver(tab, how, path) if how == "paste" else tab.set_input_files("[type=file]", path)
@@ -206,8 +209,10 @@ def test_a_scan_that_no_browser_can_show_is_searched_with(tab, demo, tmp_path, h
         press(tab, "Next page", "link")
         expect(tab.locator(".known")).to_contain_text("Scribe G")
         press(tab.locator(".hits"), "Compare", "link")
-        expect(tab.locator(".finding")).to_contain_text("Strong match")
-        assert "a.tif</bdi>, page 2" in saved_report(tab, tmp_path / "r.html").read_text()
+        expect(tab.locator(".finding")).to_contain_text("for the same writer")
+        assert "a.tif</bdi>, page 3" in saved_report(tab, tmp_path / "r.html").read_text()
+        press(tab, "Previous page", "link")
+        expect(tab.locator(".finding")).not_to_contain_text("for the same writer")
     assert demo.get("/status") == before
 
 
@@ -228,7 +233,7 @@ def test_two_pages_are_compared_in_deep_zoom(tab, demo):
     a, b = demo.by("Scribe H")
     visit(tab, "compare", a=a, find="scribe h")
     tab.locator(f".card a[href*='b={b}']").click()
-    expect(tab.locator(".finding")).to_contain_text(re.compile("Strong.*Likelihood ratio \\d"))
+    expect(tab.locator(".finding")).to_contain_text(re.compile("ratio \\d+: .* the same writer"))
     expect(tab.locator(".pairs button")).to_have_count(8)
     expect(tab.locator("svg.plot")).to_have_count(2)
     tab.emulate_media(reduced_motion="reduce")
@@ -259,6 +264,8 @@ def test_reports_need_nothing_else_and_are_those_of_the_command_line(tab, demo, 
     terms = {"page": None, "other_documents": False, "group": None, "rerank": True, "top": 4}
     terms |= {"ids": [a], "region": "0,0,900,600", "where": ["year>1905"]}
     search(demo.archive, [], False, False, str(tmp_path / "search.html"), **terms)
+    compare(a, b, demo.archive, ["year!=1492"], False, str(tmp_path / "compare.html"))
+    assert "1492</bdi>" in (tmp_path / "compare.html").read_text()
     compare(a, b, demo.archive, [], False, str(tmp_path / "compare.html"))
     for view, asked in [
         ("search", {"id": a, "top": 4, "region": terms["region"], "where": terms["where"]}),
@@ -290,9 +297,18 @@ def test_groups_are_confirmed_corrected_and_merged(tab, demo):
     press(tab, "Confirm as Scribe B")
     expect(tab.locator(".toast")).to_contain_text("Named 6 pages Scribe B")
     assert len(demo.by("Scribe B")) == 6
+    theirs = demo.get("/view/pages", contains="scribe b")["pages"]
+    later = next(page["id"] for page in theirs if "ledger" in page["source"])
+    demo.client.put("/labels", json={"ids": [later], "writer": "Later"})
     press(tab, "Undo")
-    expect(tab.locator(".toast")).to_contain_text("Undone")
-    assert len(demo.by("Scribe B")) == 2
+    expect(tab.locator(".toast").last).to_contain_text("Undone. Left alone: 1 page")
+    assert (len(demo.by("Scribe B")), demo.by("Later")) == (2, [later])
+
+    expect(tab.locator(".group", has_text="Later")).to_be_visible()
+    demo.client.put("/labels", json={"ids": demo.by("Scribe E")[:1], "writer": "Colleague"})
+    press(tab, "Confirm as Scribe E")
+    expect(tab.get_by_role("dialog")).to_contain_text("Colleague")
+    press(tab, "Cancel")
 
     press(tab.locator(".group", has_text="Scribe E"), "Review", "link")
     tab.get_by_role("checkbox", name="ledger").first.uncheck()
@@ -314,6 +330,11 @@ def test_a_writer_s_page_is_corrected_and_writers_are_merged(tab, demo):
     visit(tab, "hands", find="scribe l")
     tab.locator(".card a").click()
     press(tab, "Correct…")
+    tab.go_back()
+    expect(tab.get_by_role("dialog")).to_have_count(0)
+    tab.locator(".card a[href*=writer]").click()
+    press(tab, "Correct…")
+    deliver(tab, "paste", demo.folder / "unknown.jpg")
     name_as(tab, "Copyist")
     expect(tab.locator(".card")).to_have_count(1)
     visit(tab, "hands", writer="Copyist")
@@ -356,7 +377,8 @@ def odd_pages(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("odd") / MARKUP
     folder.mkdir()
     first, second = (Image.fromarray(draw_page(40, n, lines=4)) for n in range(2))
-    first.save(scan := folder / f"{ARABIC}{MARKUP}.tif", append_images=[second])
+    cover = Image.new("L", first.size, 240)
+    cover.save(scan := folder / f"{ARABIC}{MARKUP}.tif", append_images=[first, second])
     (folder / f"{MARKUP}.png").touch()
     cell = '"{}"'.format(MARKUP.replace('"', '""'))
     name = '"{}"'.format(scan.name.replace('"', '""'))
@@ -390,6 +412,10 @@ def test_names_stay_text_and_every_view_fits_a_phone_in_the_dark(tab, odd_pages,
     ]:
         visit(tab, view, **parameters)
         check()
+        if "document" in parameters:
+            expect(tab.locator(".group h2")).to_have_text("Pages 2 to 3")
+        if "a" in parameters:
+            expect(tab.get_by_text("the scan is out of reach")).to_have_count(2)
         if "id" in parameters or "a" in parameters:
             saved_report(tab, tmp_path / f"{view}.html")
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(23, 22, 20)"
