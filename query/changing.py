@@ -13,7 +13,7 @@ from .grouping import sort_pages
 from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few
 from .listing import record_of
 from .search import one_thread
-from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, joined, prolific_hands, spread
+from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, joined, pdf_agreement, prolific_hands, spread
 from .verdicts import Changes, PlacedPage
 
 THRESHOLD = 2.25
@@ -88,8 +88,7 @@ def _band(company: Company, hands: Rows, count: int, width: int) -> Scores:
     company.roots(np.arange(count))
     for page in range(count - 1):
         later = np.arange(page + 1, min(page + 1 + width, count))
-        distances = company.pdf_distances(np.array([page]), later)[0].clip(0)
-        agreement = np.log((ONE_HAND_PDFS + PDF_FLOOR) / (distances + PDF_FLOOR))
+        agreement = pdf_agreement(company.pdf_distances(np.array([page]), later)[0])
         found = evidence[page, later] + _PDF_WEIGHT * agreement
         band[page, : len(later)] = np.where(
             hands[later] == hands[page], found.clip(TWO_PAGES), found

@@ -12,6 +12,9 @@ from ..index.selection import Rows
 from ..ingest.arrays import Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.overlap import overlap
+from .company import Company
+from .rerank import SAME_PAGE
 from ..ingest.pdfs import CELLS
 from ..ingest.sheets import plain_spelling
 from .calibration import Calibration, verbal
@@ -26,7 +29,7 @@ from .verdicts import ComparedPage, Comparison, Population
 
 FEWEST_WRITERS = 10
 
-_ONE_PAGE = "these show one and the same page, which is no evidence about its writer."
+_ONE_PAGE = "these show one and the same page, or parts of it, which is no evidence about its writer."
 _ONE_DOCUMENT = (
     "the pages are of one document. If they share pen, paper and scanner, the ratio overstates "
     "the evidence."
@@ -42,7 +45,8 @@ def compare_alone(a: Specimen, b: Specimen) -> Comparison:
         pages.append(_compared(specimen, specimen.amount))
         roots.append(weighted_roots(specimen.cells))
         layouts.append(specimen.layout)
-    same_page = a.id == b.id or _one_layout(*layouts)
+    assert a.contours is not None and b.contours is not None
+    same_page = a.id == b.id or _one_layout(*layouts) or overlap(a.contours, b.contours)
     distance, shares = _distance(*roots)
     needed = _ONE_PAGE if same_page else _NO_ARCHIVE
     return Comparison(pages[0], pages[1], distance, shares, same_page, _version(), needed=needed)
@@ -63,32 +67,34 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         _compared(pages[0], a.ink),
         _compared(pages[1], b.ink),
         *_distance(a.roots, b.roots),
-        same_page=pages[0].id == pages[1].id or bool(company.first_scans[1] == 0),
+        same_page=_one_page(gallery, company, a, b),
         version=_version(),
         model=gallery.model,
         population=Population(str(gallery.archive), reference.where, len(rows), *counts),
     )
     if found.same_page:
         return replace(found, needed=_ONE_PAGE)
-    found = replace(found, likeness=likeness, strength=strength_of(likeness))
+    # Without strangers, a shared script passes for a shared hand.
+    judged = len(rows) >= FEWEST_WRITERS
+    found = replace(found, likeness=likeness, strength=strength_of(likeness) if judged else None)
     if little := next((page for page in (found.a, found.b) if page.too_little_ink), None):
         return replace(
             found, needed=f"{little.source} has too little ink. A ratio needs a full line."
         )
-    if counts[0] < FEWEST_WRITERS:
-        return replace(
-            found,
-            needed=f"a ratio needs {FEWEST_WRITERS} other known writers, each with pages in two "
-            f"documents. The population has {counts[0]}. Name more with `samehand label`.",
-        )
     with one_thread():
-        foreign = are_foreign(company, partial(gallery.from_centre, rows, [a, b]))
+        foreign = judged and are_foreign(company, partial(gallery.from_centre, rows, [a, b]))
     if foreign:
         return replace(
             found,
             strength=None,
             needed="both pages are unlike all the population's, which cannot show how rare their "
             "likeness is. A ratio needs known writers of their script and period.",
+        )
+    if counts[0] < FEWEST_WRITERS:
+        return replace(
+            found,
+            needed=f"a ratio needs {FEWEST_WRITERS} other known writers, each with pages in two "
+            f"documents. The population has {counts[0]}. Name more with `samehand label`.",
         )
     calibration = Calibration.of(*(pairs.with_ink((a.ink, b.ink)) for pairs in (same, other)))
     ratio = calibration.ratio(likeness)
@@ -99,6 +105,14 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         verbal=verbal(ratio),
         warnings=(_ONE_DOCUMENT,) * (pages[0].document == pages[1].document),
     )
+
+
+def _one_page(gallery: Gallery, company: Company, a: Guest, b: Guest) -> bool:
+    if a.pages[0].id == b.pages[0].id or company.first_scans[1] == 0:
+        return True
+    # A part of a page has another layout, and a vector as like the page's as its share allows.
+    close = company.cosines[0, 1] > SAME_PAGE
+    return bool(close) and overlap(gallery.contours_of(a), gallery.contours_of(b))
 
 
 def _hands_of(

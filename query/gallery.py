@@ -21,6 +21,7 @@ from ..ingest.contours import Contours
 from ..ingest.errors import NoSuchPage, NotReady
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from ..ingest.outcomes import ENOUGH_INK
+from ..ingest.overlap import overlap
 from ..ingest.pdfs import measure
 from ..ingest.places import Place
 from .boxes import Box
@@ -33,6 +34,7 @@ from .sorting import components
 from .specimens import Specimen, stored_region
 
 _COMMON_TRAITS = 256
+_CROPS_TRIED = 2
 # Enough to find the nearest few pages. A search needs more, for its whole shortlist.
 _FEW_CANDIDATES = 300
 # Rounding each cell to -1, 0 or 1 leaves this much of a cosine.
@@ -59,6 +61,7 @@ class Gallery:
 
     def __init__(self, archive: Place, fitted: Searcher, chi2: Searcher) -> None:
         self.archive, self.searchers = archive, (fitted, chi2)
+        self._store = Store(archive)
         self._fitted, self._pdfs = fitted.state, chi2.state
         self.directory, self.model = fitted.state.directory, fitted.state.label.model
         if self.directory.filed.token != self._pdfs.directory.filed.token:
@@ -103,7 +106,7 @@ class Gallery:
         guest = Guest((record_of(entry),), vector, roots[0], layout, entry["ink"], (row,))
         if not box:
             return guest
-        contours = stored_region(Store(self.archive), entry["reading"], box)
+        contours = stored_region(self._store, entry["reading"], box)
         return self._described(guest.pages[0], contours, layout, guest.own)
 
     def guest(self, specimen: Specimen) -> Guest:
@@ -144,15 +147,22 @@ class Gallery:
             return guest.contours
         if not (found := self.directory.find(guest.pages[0].id)):
             raise NoSuchPage(guest.pages[0].id)
-        return stored_ink(Store(self.archive), found[1]["reading"])[0]
+        return stored_ink(self._store, found[1]["reading"])[0]
 
     def scans_of(self, guests: Sequence[Guest]) -> Rows:
-        """The guests' own rows, and those of other scans of their pages."""
+        """The guests' own rows, and those of other scans of their pages, whole or cropped."""
         found = [row for guest in guests for row in guest.own]
         for guest, (rows, _) in zip(
             guests, self.nearest([guest.vector for guest in guests], 32), strict=True
         ):
-            found += rows[self.company(rows, [guest]).first_scans[1:] == 0].tolist()
+            company = self.company(rows, [guest])
+            same, cosines = company.first_scans[1:] == 0, company.cosines[0, 1:]
+            found += rows[same].tolist()
+            if guest.contours is not None and not guest.own:
+                close = rows[~same & (cosines > SAME_PAGE)][:_CROPS_TRIED].tolist()
+                for row, entry in self.directory.entries(close).items():
+                    ink = stored_ink(self._store, entry["reading"])[0]
+                    found += [row] * overlap(guest.contours, ink)
         return np.unique(np.array(found, np.int64))
 
     def vectors(self, rows: Rows) -> list[Arrays]:

@@ -19,7 +19,7 @@ from .likeness import PAGES_A_HAND, Scores, first_few
 from .listing import record_of
 from .question import Question
 from .search import one_thread
-from .sorting import TWO_PAGES, hands_in, joined, prolific_hands
+from .sorting import TWO_PAGES, hands_in, joined, pdf_agreement, prolific_hands
 from .specimens import Specimen
 from .verdicts import Candidate, Identification
 
@@ -35,6 +35,12 @@ _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
 # Each known writer is one more chance for a lookalike.
 _AMONG_ONE, _PER_TENFOLD = 4.0, 0.4
 _MARGIN = 0.5
+# With fewer pages by other hands, the PDFs are asked too, and more is needed.
+_ENOUGH_STRANGERS, _PDF_WEIGHT, _FOR_NO_STRANGERS = 20, 3.0, 1.0
+_FEW_STRANGERS = (
+    "the archive has few pages by other writers, so a lookalike is easily named. Add some in the "
+    "same script. They need no labels."
+)
 
 
 def strength_of(likeness: float) -> Strength:
@@ -59,11 +65,12 @@ def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identificat
         found = _candidates(company, rows, writers, entries)
     best, second = (*(candidate.score for candidate in found), -np.inf, -np.inf)[:2]
     threshold = _AMONG_ONE + _PER_TENFOLD * float(np.log10(max(gallery.writers, 1)))
+    warnings = (OWN_LABEL,) * bool(gallery.labelled.within(scans).count)
+    if found and (lack := _lack_of_strangers(gallery, found[0].writer)):
+        threshold, warnings = threshold + _FOR_NO_STRANGERS * lack, (*warnings, _FEW_STRANGERS)
     answer = Identification(
-        None, found[:top], "none of these", "nearest", guest.pages, gallery.model, threshold
+        None, found[:top], "none of these", "nearest", guest.pages, gallery.model, threshold, warnings
     )
-    if gallery.labelled.within(scans).count:
-        answer = replace(answer, warnings=(OWN_LABEL,))
     if guest.ink < ENOUGH_INK:
         return replace(answer, outcome="too little ink")
     if best < threshold:
@@ -86,6 +93,12 @@ def with_strengths(
     of_row = dict(zip(rows.tolist(), map(strength_of, scores.tolist()), strict=True))
     marked = (replace(hit, strength=of_row.get(row_of.get(hit.id, -2))) for hit in hits)
     return replace(hits, hits=tuple(marked))
+
+
+def _lack_of_strangers(gallery: Gallery, writer: str) -> float:
+    """From 0, where enough pages are not that writer's, to 1 where none is."""
+    theirs = gallery.directory.having(WRITER, [plain_spelling(writer)])
+    return max(1 - (gallery.live.count - len(theirs)) / _ENOUGH_STRANGERS, 0)
 
 
 def _around(gallery: Gallery, guest: Guest, wanted: Rows, scans: Rows) -> tuple[Company, Rows]:
@@ -153,6 +166,9 @@ def _candidates(
     for own in pages.values():
         places = [*own.values()][: PAGES_A_HAND - 1]
         score = judged.pooled(places)
+        if (lack := 1 - (len(company) - 1 - len(own)) / _ENOUGH_STRANGERS) > 0:
+            distances = company.pdf_distances(np.zeros(1, np.int64), np.array(places))
+            score += lack * _PDF_WEIGHT * float(pdf_agreement(distances).mean())
         name, page = (entry := entries[rows[places[0]]])["metadata"][WRITER], record_of(entry)
         found.append(Candidate(name, score, len(places), strength_of(score), page))
     return tuple(sorted(found, key=lambda candidate: -candidate.score))

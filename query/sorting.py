@@ -11,7 +11,7 @@ import numpy as np
 
 from ..index.selection import Rows
 from .company import Company
-from .likeness import PAGES_A_HAND, Scores, first_few
+from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few
 
 TWO_PAGES = 5.5
 """The likeness at which two lone pages are taken for one hand."""
@@ -81,7 +81,10 @@ def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
         if above - height >= _SEPARATION and (within := _pdfs_within(company, own)) <= limit:
             sides = (spread(side, _PAGES_TO_PROBE) for side in (own[:middle], own[middle:]))
             if np.median(company.pdf_distances(*sides)) <= within + _FURTHER_ACROSS:
-                yield own
+                # A median cannot show one page of a stranger's that has sunk in among them.
+                each = np.median(company.pdf_distances(own, spread(own, _PAGES_TO_PROBE)), 1)
+                if len(typical := own[each <= within + _FURTHER_ACROSS * (1 + loosely)]):
+                    yield typical
                 continue
             # Without the odd side, the other is as separate from the rest as both were.
             height = above
@@ -91,6 +94,12 @@ def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
 def _pdfs_within(company: Company, pages: Rows) -> float:
     some = spread(pages, 2 * _PAGES_TO_PROBE)
     return float(np.median(company.pdf_distances(some, some)[np.triu_indices(len(some), 1)]))
+
+
+def pdf_agreement(distances: Scores) -> Scores:
+    """Above 0 where PDFs are as near as one hand's usually are."""
+    agreement: Scores = np.log((ONE_HAND_PDFS + PDF_FLOOR) / (distances.clip(0) + PDF_FLOOR))
+    return agreement
 
 
 def spread(places: Rows, most: int) -> Rows:

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import json
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -103,11 +104,14 @@ def test_a_page_is_no_evidence_for_itself(archive, shelf, tmp_path):
         archive.identify(page := shelf / "scans" / "0-0.png")
     archive.label(page, writer="Anna")
     archive.label(shelf / "scans" / "1-0.png", writer="Bela")
-    for query in (page, copy := rescan(tmp_path / "copy.jpg", 0, 0)):
+    copy, crop = rescan(tmp_path / "copy.jpg", 0, 0), tmp_path / "crop.png"
+    Image.fromarray(scans.page(0, 0)[:, 300:]).save(crop)
+    for query in (page, copy, crop):
         found = archive.identify(query)
         assert found.writer is None and [it.writer for it in found.candidates] == ["Bela"]
     assert archive.identify(shelf / "scans" / "0-1.png").writer == "Anna"
-    for compared in (archive.compare(page, copy), samehand.compare(page, copy)):
+    for compare, other in product((archive.compare, samehand.compare), (copy, crop)):
+        compared = compare(page, other)
         assert compared.same_page and compared.likeness is None
 
 
@@ -178,6 +182,9 @@ def test_an_archive_of_one_page(archive, shelf):
     archive.remove(rest)
     archive.label(page, writer="Anna")
     assert archive.identify(page).candidates == ()
-    assert archive.identify(rest[0]).writer == "Anna"
+    found = archive.identify(rest[0])
+    assert found.writer == "Anna" and "few pages by other writers" in found.warnings[0]
+    assert archive.identify(rest[-1]).writer is None
+    assert archive.compare(page, rest[0]).strength is None
     assert archive.compare(page, rest[0]).population.pages == 0
     assert len(archive.group().alone) == 1 and archive.changes(page).changes == ()

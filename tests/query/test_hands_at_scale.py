@@ -128,3 +128,13 @@ def test_two_writers_of_a_script_that_the_population_lacks_get_no_ratio(copy):
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
     found = compare(attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(120)}), 610, 611)
     assert found.likeness > 8 and found.likelihood_ratio is None and "script" in found.needed
+
+
+def test_a_stranger_is_not_named_in_an_archive_of_one_hand(tmp_path):
+    """A model that is fitted to one hand leaves its pages, and a stranger's, all unalike."""
+    random = np.random.default_rng(0)
+    pdfs = (random.dirichlet(np.ones(1120), 2) * 7).astype(np.float32)[[0] * 15 + [1] * 3]
+    vectors = np.array([quantise(vector) for vector in random.normal(size=(18, 4096))])
+    rows.add(tmp_path, vectors, pdfs)
+    archive = attach(tmp_path, {n: {"writer": "Anna"} for n in range(14)})
+    assert [archive.identify(ids=f"{n}-1").writer for n in range(14, 18)] == ["Anna", None, None, None]
