@@ -23,7 +23,7 @@ from PIL import Image
 import samehand
 from samehand.ingest.ink import find_ink
 
-PARTS = ["identify", "strangers", "verify", "casework", "group", "boxes", "changes"]
+PARTS = ["identify", "strangers", "authors", "verify", "casework", "group", "boxes", "changes"]
 SETS = ["icdar2013-test", "icdar2013-train", "arabic", "wills", "ruled", "medieval"]
 
 
@@ -114,22 +114,27 @@ def strangers(bench):
             archive = bench.archive(f"{name}-half-{half}", files, labelled=True)
             for query in rest:
                 found, writer = archive.identify(query), bench.writers[query]
-                first = found.candidates[0]
-                trials.append(
-                    (writer in enrolled, first.writer == writer, bool(found.writer), first.score)
-                )
-        known, right, given, scores = map(np.array, zip(*trials, strict=True))
-        cut = np.quantile(scores[~known], 0.98, method="higher")
+                trials.append((writer in enrolled, found.writer == writer, bool(found.writer)))
+        known, right, given = map(np.array, zip(*trials, strict=True))
         yield (
             name,
             {
                 "known": int(known.sum()),
                 "strangers": int((~known).sum()),
-                "known_named": percent((right & given)[known]),
+                "known_named": percent(right[known]),
                 "strangers_named": percent(given[~known]),
-                "known_named_at_2%": percent((right & (scores > cut))[known]),
             },
         )
+
+
+def authors(bench):
+    """The archive holds one writer's pages and nothing else."""
+    for name in bench.chosen("arabic"):
+        *others, own = sorted(bench.by_writer(bench.files(name)).values(), key=len)
+        archive = bench.archive("author", own[:12], labelled=True)
+        asked = own[12:], [pages[0] for pages in others[-50:]]
+        found = [[bool(archive.identify(file).writer) for file in some] for some in asked]
+        yield name, {"own_named": percent(found[0]), "strangers_named": percent(found[1])}
 
 
 def pairs_among(bench, files, most):

@@ -8,8 +8,8 @@ from .contours import Contours
 
 _CORNERS, _PIXELS_OFF = 1500, 3.0
 _LONGEST_SIDE = 4000
-# One word that is written twice gives a dozen or two.
-_AGREEING_CORNERS = 50
+# Two pages in one hand give a handful. The share is so that a printed heading is not enough.
+_AGREEING_CORNERS, _AGREEING_SHARE = 50, 0.1
 
 
 def overlap(first: Contours, second: Contours) -> bool:
@@ -22,7 +22,8 @@ def overlap(first: Contours, second: Contours) -> bool:
         return False
     ends = places[[it.queryIdx for it in pairs]], others[[it.trainIdx for it in pairs]]
     _, agreeing = cv2.estimateAffinePartial2D(*ends, ransacReprojThreshold=_PIXELS_OFF)
-    return agreeing is not None and int(agreeing.sum()) >= _AGREEING_CORNERS
+    needed = max(_AGREEING_CORNERS, _AGREEING_SHARE * min(len(places), len(others)))
+    return agreeing is not None and int(agreeing.sum()) >= needed
 
 
 def _corners(contours: Contours) -> tuple[Floats, Grey]:

@@ -122,7 +122,7 @@ def test_components_are_those_of_the_graph(links):
 
 def test_two_writers_of_a_script_that_the_population_lacks_get_no_ratio(copy):
     random = np.random.default_rng(1)
-    vectors = random.normal(size=(2, 4096)) - CENTRE
+    vectors = random.normal(0, 1.7, (2, 4096)) - CENTRE
     pdfs = np.zeros((2, 1120), np.float32)
     pdfs[:, :70] = 0.1
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
