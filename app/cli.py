@@ -110,7 +110,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_no_refit(serve)
     _add_address(serve)
-    serve.add_argument("--partitions", type=_count, metavar="N", help="default: by the archive's size")
+    serve.add_argument(
+        "--partitions", type=_count, metavar="N", help="default: by the archive's size"
+    )
     serve.add_argument("--replicas", type=_count, metavar="N", help="of each (default: 2)")
 
     node = command(commands.node, archive=False)

@@ -41,7 +41,10 @@ def writer_lines(writers: Sequence[Writer]) -> Iterator[str]:
 
 
 def identification_lines(found: Identification) -> Iterator[str]:
-    yield printable(_OUTCOMES.get(found.outcome, f"Writer: {found.writer}"))
+    if found.outcome == "none of these" and not found.candidates:
+        yield "No other page is labelled, so there is no writer to name."
+    else:
+        yield printable(_OUTCOMES.get(found.outcome, f"Writer: {found.writer}"))
     if len(found.query) > 1:
         yield f"The query's {len(found.query):,} pages are pooled as one hand."
     yield from map(_note, found.warnings)

@@ -168,7 +168,7 @@ def weighed(same, other):
 
 def verify(bench):
     """Stored pages. Each comparison leaves its two writers out of the reference population."""
-    for name in bench.chosen("arabic", "icdar2013-test", "icdar2013-train", "wills"):
+    for name in bench.chosen("arabic", "icdar2013-test", "icdar2013-train"):
         plain, copy = bench.archive(name, files := bench.files(name)), f"{name}-labelled"
         if not (bench.scratch / f"{copy}.hands").exists():
             shutil.copytree(plain.location, bench.scratch / f"{copy}.hands")

@@ -14,6 +14,7 @@ from .store import Store
 
 WRITER = "writer"
 _LONGEST_NAME = 500
+_PLACEHOLDERS = {"unknown", "unidentified", "anonymous", "anon", "anon.", "n/a", "#n/a", "?", "-"}
 
 
 def checked_name(writer: str) -> str:
@@ -22,6 +23,11 @@ def checked_name(writer: str) -> str:
     if len(name) > _LONGEST_NAME or any("\ud800" <= letter <= "\udfff" for letter in name):
         raise SamehandError(
             f"a writer's name must be Unicode text of {_LONGEST_NAME} letters at most."
+        )
+    if name.casefold() in _PLACEHOLDERS:
+        raise SamehandError(
+            f"{name!r} would make one writer of all such pages. Leave an unknown writer empty, or "
+            "give each unnamed hand a name of its own, such as 'Hand A'."
         )
     return name
 

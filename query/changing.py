@@ -10,10 +10,17 @@ from ..ingest.outcomes import ENOUGH_INK
 from .company import Company
 from .gallery import Gallery
 from .grouping import sort_pages
-from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few
+from .likeness import PAGES_A_HAND, Scores, first_few
 from .listing import record_of
 from .search import one_thread
-from .sorting import ONE_HAND_PDFS, TWO_PAGES, hands_in, joined, pdf_agreement, prolific_hands, spread
+from .sorting import (
+    TWO_PAGES,
+    hands_in,
+    joined,
+    pdf_agreement,
+    prolific_hands,
+    spread,
+)
 from .verdicts import Changes, PlacedPage
 
 THRESHOLD = 2.25

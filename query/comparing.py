@@ -13,26 +13,32 @@ from ..ingest.arrays import Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.overlap import overlap
-from .company import Company
-from .rerank import SAME_PAGE
 from ..ingest.pdfs import CELLS
 from ..ingest.sheets import plain_spelling
 from .calibration import Calibration, verbal
-from .foreign import are_foreign
+from .company import Company
+from .foreign import among_unknown, are_foreign, crowd_around, seem_unusual
 from .gallery import Gallery, Guest
 from .hits import PageRecord
 from .identifying import strength_of
 from .reference import Reference
+from .rerank import SAME_PAGE
 from .search import one_thread
 from .specimens import Specimen
 from .verdicts import ComparedPage, Comparison, Population
 
 FEWEST_WRITERS = 10
 
-_ONE_PAGE = "these show one and the same page, or parts of it, which is no evidence about its writer."
+_ONE_PAGE = (
+    "these show one and the same page, or parts of it, which is no evidence about its writer."
+)
 _ONE_DOCUMENT = (
     "the pages are of one document. If they share pen, paper and scanner, the ratio overstates "
     "the evidence."
+)
+_UNUSUAL = (
+    "both pages are unusual in this population. If they differ from its known writers in script, "
+    "period or kind of writing, the ratio does not hold."
 )
 _NO_ARCHIVE = "a ratio needs an archive with known writers, as the reference population."
 
@@ -60,7 +66,8 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         kept = ~(np.isin(reference.writers, left_out) | np.isin(reference.rows, scans))
         rows = reference.rows[kept]
         company = gallery.company(rows, [a, b], reference.cosines[np.ix_(kept, kept)])
-        likeness = float(company.pair_likeness(np.arange(len(company)))[0, 1])
+        scores = company.pair_likeness(np.arange(len(company)))
+        likeness, crowd = float(scores[0, 1]), crowd_around(company, scores)
     same, other = reference.same.without(left_out), reference.other.without(left_out)
     counts = len(np.unique(same.writers)), len(same.likeness), len(other.likeness)
     found = Comparison(
@@ -83,11 +90,13 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         )
     with one_thread():
         foreign = judged and are_foreign(company, partial(gallery.from_centre, rows, [a, b]))
-    if foreign:
+    # Known writers who are like both are allowed for, since their pairs are among the trials.
+    known = np.isin(reference.writers[kept], list(reference.numbers.values()))
+    if foreign or (~known[crowd - 2]).sum() > 1 or (judged and among_unknown(company, known)):
         return replace(
             found,
             strength=None,
-            needed="both pages are unlike all the population's, which cannot show how rare their "
+            needed="both pages are unlike the known writers', which cannot show how rare their "
             "likeness is. A ratio needs known writers of their script and period.",
         )
     if counts[0] < FEWEST_WRITERS:
@@ -98,12 +107,14 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         )
     calibration = Calibration.of(*(pairs.with_ink((a.ink, b.ink)) for pairs in (same, other)))
     ratio = calibration.ratio(likeness)
+    unusual = ratio > 1 and (len(crowd) > 0 or seem_unusual(company))
+    one_document = pages[0].document == pages[1].document
     return replace(
         found,
         likelihood_ratio=ratio,
         bounds=calibration.bounds,
         verbal=verbal(ratio),
-        warnings=(_ONE_DOCUMENT,) * (pages[0].document == pages[1].document),
+        warnings=(_ONE_DOCUMENT,) * one_document + (_UNUSUAL,) * unusual,
     )
 
 

@@ -49,9 +49,9 @@ class Examiner:
         """`where` narrows the reference population."""
         return compare(self.gallery, self._reference(tuple(where)), a, b)
 
-    def changes(self, *names: str) -> Changes:
+    def changes(self, *names: str, most: int | None = None) -> Changes:
         """Along the document that has one of these names."""
-        return changes_in(self.gallery, *pages_along(self.gallery.directory, names))
+        return changes_in(self.gallery, *pages_along(self.gallery.directory, names, most))
 
     def sort(self, workers: int, progress: Progress) -> Sorted:
         """All pages into hands. The result is kept in the cache too."""

@@ -4,15 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import inv
+from scipy.special import bdtr
 
+from ..index.selection import Rows
+from ..ingest.arrays import Flags
 from .company import Company
 from .likeness import Scores
+from .sorting import TWO_HANDS_PDFS
 
 # In standard deviations of the population: the least for each page, and for their mean.
 _BY_PDFS_ALONE = 2.5, 3.5
 _WORTH_A_LOOK = 0.5, 1.5
 _BY_ALL_SIGNS = 3, 5
 
+_ALIKE = 4
+_NEAREST, _BY_CHANCE = 8, 1e-4
 _RIDGE = 0.3
 # Chance alone leaves about this much of a page's PDFs unexplained, divided by its ink.
 _CHANCE, _LEAST_LEFT = 300, 0.002
@@ -31,6 +37,25 @@ def are_foreign(company: Company, from_centre: Callable[[], Scores]) -> bool:
     nearest = np.sort(company.cosines[:, 2:])[:, ::-1][:, _LOOKALIKES].mean(1)
     lonely = -_deviations(np.log(nearest.clip(_LEAST_COSINE)))
     return _reach(unexplained + lonely + _deviations(from_centre()), _BY_ALL_SIGNS)
+
+
+def seem_unusual(company: Company) -> bool:
+    return _reach(_deviations(_unexplained(company)), _WORTH_A_LOOK)
+
+
+def among_unknown(company: Company, known: Flags) -> bool:
+    """Whether far fewer of their nearest pages are by known writers than chance would give."""
+    nearest = np.unique(np.argsort(-company.cosines[:2, 2:])[:, :_NEAREST])
+    return bool(bdtr(known[nearest].sum(), len(nearest), known.mean()) < _BY_CHANCE)
+
+
+def crowd_around(company: Company, likeness: Scores) -> Rows:
+    """The places of pages that are like both, and yet by their PDFs in another hand."""
+    alike = np.flatnonzero(likeness[:2].min(0) >= _ALIKE)
+    if not len(alike):
+        return alike
+    crowd: Rows = alike[company.pdf_distances(np.arange(2), alike).mean(0) > TWO_HANDS_PDFS]
+    return crowd
 
 
 def _reach(deviations: Scores, least: tuple[float, float]) -> bool:

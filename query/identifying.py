@@ -19,7 +19,7 @@ from .likeness import PAGES_A_HAND, Scores, first_few
 from .listing import record_of
 from .question import Question
 from .search import one_thread
-from .sorting import TWO_PAGES, hands_in, joined, pdf_agreement, prolific_hands
+from .sorting import TWO_HANDS_PDFS, TWO_PAGES, hands_in, joined, pdf_agreement, prolific_hands
 from .specimens import Specimen
 from .verdicts import Candidate, Identification
 
@@ -35,6 +35,7 @@ _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
 # Each known writer is one more chance for a lookalike.
 _AMONG_ONE, _PER_TENFOLD = 4.0, 0.4
 _MARGIN = 0.5
+_CROWD, _CROWD_SHARE = 3, 0.5
 # With fewer pages by other hands, the PDFs are asked too, and more is needed.
 _ENOUGH_STRANGERS, _PDF_WEIGHT, _FOR_NO_STRANGERS = 20, 3.0, 1.0
 _FEW_STRANGERS = (
@@ -69,7 +70,14 @@ def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identificat
     if found and (lack := _lack_of_strangers(gallery, found[0].writer)):
         threshold, warnings = threshold + _FOR_NO_STRANGERS * lack, (*warnings, _FEW_STRANGERS)
     answer = Identification(
-        None, found[:top], "none of these", "nearest", guest.pages, gallery.model, threshold, warnings
+        None,
+        found[:top],
+        "none of these",
+        "nearest",
+        guest.pages,
+        gallery.model,
+        threshold,
+        warnings,
     )
     if guest.ink < ENOUGH_INK:
         return replace(answer, outcome="too little ink")
@@ -166,9 +174,27 @@ def _candidates(
     for own in pages.values():
         places = [*own.values()][: PAGES_A_HAND - 1]
         score = judged.pooled(places)
+        score -= _crowding(company, judged, places, list(own.values()), score)
         if (lack := 1 - (len(company) - 1 - len(own)) / _ENOUGH_STRANGERS) > 0:
             distances = company.pdf_distances(np.zeros(1, np.int64), np.array(places))
             score += lack * _PDF_WEIGHT * float(pdf_agreement(distances).mean())
+            if lack > 0.75 and len(own) >= PAGES_A_HAND and distances.min() > TWO_HANDS_PDFS:
+                # The model is this writer's own, and any stranger's page can sink in.
+                score = min(score, _AMONG_ONE - _MARGIN)
         name, page = (entry := entries[rows[places[0]]])["metadata"][WRITER], record_of(entry)
         found.append(Candidate(name, score, len(places), strength_of(score), page))
     return tuple(sorted(found, key=lambda candidate: -candidate.score))
+
+
+def _crowding(
+    company: Company, judged: _Judged, places: list[int], own: list[int], score: float
+) -> float:
+    """What several other hands share with the query too, and so is a script's likeness."""
+    if score < _AMONG_ONE:
+        return 0
+    alike = judged.likeness >= max(_AMONG_ONE, _CROWD_SHARE * judged.likeness[places].mean())
+    others = np.setdiff1d(company.originals()[1:], company.first_scans[own])
+    if len(others := others[alike[others]]) < _CROWD:
+        return 0
+    others = others[company.pdf_distances(np.zeros(1, np.int64), others)[0] > TWO_HANDS_PDFS]
+    return float(np.median(judged.likeness[others])) if len(others) >= _CROWD else 0

@@ -1,10 +1,10 @@
 """The known writers and the documents of an archive, looked up in its directory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..index.directory import AMONG, IN_DOCUMENT, Directory, Entry
 from ..index.labelling import WRITER
-from ..ingest.errors import NotFound
+from ..ingest.errors import NotFound, SamehandError
 from ..ingest.sheets import plain_spelling
 from .listing import natural, record_of
 from .verdicts import Document, Writer
@@ -35,27 +35,30 @@ def documents_of(found: Sequence[Tally]) -> list[Document]:
     return [Document(name, count) for name, count, _ in found]
 
 
-def pages_along(directory: Directory, names: Sequence[str]) -> tuple[str, list[tuple[int, Entry]]]:
+def pages_along(
+    directory: Directory, names: Sequence[str], most: int | None
+) -> tuple[str, list[tuple[int, Entry]]]:
     """The first that names a document, a file or a folder, and its pages in order, with rows."""
-    for name in names:
-        if pages := _of_document(directory, name) or _at(directory, name):
-            return name, pages
-    if len(rows := directory.having("document", [plain_spelling(name := names[0])])):
-        return name, _in_order(directory, directory.entries(rows.tolist()), name)
-    raise NotFound(f"there is no document {name!r} in the archive. `samehand pages` lists them.")
-
-
-def _of_document(directory: Directory, name: str) -> list[tuple[int, Entry]]:
-    return _in_order(
-        directory, directory.entries(directory.having(IN_DOCUMENT, [name]).tolist()), name
+    for name, rows in _meanings(directory, names):
+        if most and len(rows) > most:
+            raise SamehandError(
+                f"{name!r} has {len(rows):,} pages, and a request may have {most:,}. "
+                "Use `samehand changes`."
+            )
+        if rows:
+            return name, _in_order(directory, directory.entries(rows), name)
+    raise NotFound(
+        f"there is no document {names[0]!r} in the archive. `samehand pages` lists them."
     )
 
 
-def _at(directory: Directory, source: str) -> list[tuple[int, Entry]]:
-    question = """SELECT DISTINCT row FROM sightings JOIN pages USING (id)
+def _meanings(directory: Directory, names: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
+    below = """SELECT DISTINCT row FROM sightings JOIN pages USING (id)
         WHERE source = ?1 OR source > ?1 || '/' AND source < ?1 || '0'"""
-    rows = [row for (row,) in directory.ask(question, source.rstrip("/"))] if source else []
-    return _in_order(directory, directory.entries(rows), source)
+    for name in names:
+        yield name, directory.having(IN_DOCUMENT, [name]).tolist()
+        yield name, [row for (row,) in directory.ask(below, name.rstrip("/"))]
+    yield names[0], directory.having("document", [plain_spelling(names[0])]).tolist()
 
 
 def _in_order(

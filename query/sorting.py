@@ -11,7 +11,7 @@ import numpy as np
 
 from ..index.selection import Rows
 from .company import Company
-from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few
+from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few, likeness
 
 TWO_PAGES = 5.5
 """The likeness at which two lone pages are taken for one hand."""
@@ -24,6 +24,9 @@ _ALLOWANCE_FOR_SHARE = 2.0
 _PROLIFIC_PAGES = 10
 _SEPARATION = 0.035
 ONE_HAND_PDFS = 0.064
+TWO_HANDS_PDFS = 0.068
+"""Most of a writer's pages are nearer than this, and most of two writers' are not."""
+
 _CLEAR_SEPARATION, _LOOSE_PDFS = 0.07, 0.09
 _FURTHER_ACROSS = 0.03
 _PAGES_TO_PROBE = 16
@@ -44,7 +47,26 @@ def hands_in(company: Company, known: Rows | None = None, caution: float = 0.0) 
         hands = renumbered[hands]
         if np.bincount(merged).max() <= PAGES_A_HAND:
             break
-    return hands
+    return joined(_without_scripts(company, hands, originals), company.first_scans)
+
+
+def _without_scripts(company: Company, hands: Rows, originals: Rows) -> Rows:
+    """The few pages of a minority script stand out together too, but their PDFs disagree.
+
+    Those are sorted again among themselves.
+    """
+    found = hands.copy()
+    for hand in np.flatnonzero(np.bincount(hands[originals]) > PAGES_A_HAND):
+        own = originals[hands[originals] == hand]
+        if _pdfs_within(company, own) > TWO_HANDS_PDFS:
+            cosines = company.cosines[np.ix_(own, own)]
+            shared = np.float32(min(np.median(cosines[~np.tri(len(own), dtype=np.bool_)]), 0.9))
+            scores = likeness((cosines - shared) / (1 - shared), company.ink[own])
+            found[hands == hand] = len(hands) + np.flatnonzero(hands == hand)
+            found[own] = (
+                len(hands) + own[_merged(scores, np.arange(len(own)), _ALLOWANCE_FOR_SHARE / 2)]
+            )
+    return found
 
 
 def prolific_hands(company: Company, loosely: bool = False) -> Rows:
@@ -107,13 +129,13 @@ def spread(places: Rows, most: int) -> Rows:
     return places[np.arange(count) * len(places) // max(count, 1)]
 
 
-def _merged(likeness: Scores, hands: Rows, caution: float) -> Rows:
+def _merged(scores: Scores, hands: Rows, caution: float) -> Rows:
     """Average linkage. Two hands merge when each is the other's best, and good enough."""
     names, hands = np.unique(hands, return_inverse=True)
     while len(names) > 1:
         sizes, every = np.bincount(hands), np.arange(len(names))
         order, starts = np.argsort(hands, kind="stable"), sizes.cumsum() - sizes
-        sums = np.add.reduceat(np.add.reduceat(likeness[order], starts)[:, order], starts, 1)
+        sums = np.add.reduceat(np.add.reduceat(scores[order], starts)[:, order], starts, 1)
         pairs, share = np.outer(sizes, sizes), ((sizes + sizes[:, None]) / len(hands)).clip(0, 0.5)
         lone = (sizes == 1).astype(np.int8)
         needed = np.array([_TWO_HANDS, _PAGE_AND_HAND, TWO_PAGES])[lone + lone[:, None]]

@@ -89,7 +89,7 @@ def one_specimen(image: str | os.PathLike[str], page: int | None) -> Specimen:
 def only_one(found: Iterable[Specimen]) -> Specimen:
     first, *more = islice(found, 2)
     if more:
-        raise SamehandError(f"{first.source} has several pages with writing. Say which one.")
+        raise SamehandError(f"{first.source} has several pages. Choose with --page-a or --page-b.")
     return first
 
 

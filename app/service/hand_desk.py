@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from .desk import Desk
 
 _MISFITS = 100
+_DOCUMENT_PAGES = 5000
 # A small archive is sorted or trained within the request that asks for it.
 _SECONDS_FOR_GROUPS, _SECONDS_FOR_TRAINING = 0.3, 30.0
 
@@ -121,7 +122,7 @@ class HandDesk:
         return examiner.compare(guest(a, page_a, box_a), guest(b, page_b, None), where)
 
     def changes(self, document: str) -> Changes:
-        return self.examiner().changes(document)
+        return self.examiner().changes(document, most=_DOCUMENT_PAGES)
 
     def writers(self, contains: str, start: int, limit: int) -> Writers:
         directory = self._follower.directory
@@ -213,9 +214,10 @@ class HandDesk:
     def _classifier(self, examiner: Examiner) -> "Classifier":
         with self._turn:
             asker, training = self._training or (None, None)
-            if not training or (
-                training.done() and (asker is not examiner or training.exception())
-            ):
+            if training and training.done() and (error := training.exception()):
+                self._training = None
+                raise error
+            if not training or (training.done() and asker is not examiner):
                 asker, training = examiner, _meanwhile(partial(examiner.classifier, self._go_on))
                 self._training = asker, training
         if asker is examiner:
@@ -223,6 +225,9 @@ class HandDesk:
                 return training.result(_SECONDS_FOR_TRAINING)
             except TimeoutError:
                 pass
+            except Exception:
+                self._training = None
+                raise
         raise NotReady("curvature-svm is being trained. Try again shortly.")
 
     def _go_on(self, done: int, expected: int) -> None:

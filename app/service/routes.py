@@ -107,6 +107,8 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
         """Whether the service runs and can read the archive's commits. It needs no token."""
         if desk.follower.trouble:
             raise NotReady("new commits cannot be read. The service's log says why.")
+        if desk.follower.lacks_a_partition():
+            raise NotReady("a partition of the index is out of reach.")
         return Health("ok")
 
     @guarded.get("/status", response_model=Status)

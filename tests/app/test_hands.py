@@ -68,6 +68,7 @@ def test_labelling_by_file_and_by_page(archive, shelf, tmp_path, run):
         (["0-0.png,Anna", "0-0.png,Bela"], "line 3.*another writer on line 2"),
         (["0-0.png,A", "1-0.png,a"], "only in letter case"),
         (["9-9.png,Anna"], "is not in the archive. Nor is any other"),
+        (["0-0.png,Anna", "1-0.png,Unknown"], "one writer of all such pages"),
         ([], "names no writer"),
     ],
 )

@@ -137,4 +137,20 @@ def test_a_stranger_is_not_named_in_an_archive_of_one_hand(tmp_path):
     vectors = np.array([quantise(vector) for vector in random.normal(size=(18, 4096))])
     rows.add(tmp_path, vectors, pdfs)
     archive = attach(tmp_path, {n: {"writer": "Anna"} for n in range(14)})
-    assert [archive.identify(ids=f"{n}-1").writer for n in range(14, 18)] == ["Anna", None, None, None]
+    assert [archive.identify(ids=f"{n}-1").writer for n in range(14, 18)] == [
+        "Anna",
+        None,
+        None,
+        None,
+    ]
+
+
+def test_a_minority_script_is_not_taken_for_one_hand(copy):
+    random = np.random.default_rng(1)
+    vectors = random.normal(size=4096) + random.normal(0, 1.7, (10, 4096))
+    pdfs = (random.dirichlet(np.ones(1120), 10) * 7).astype(np.float32)
+    rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
+    archive = attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(48)})
+    assert len(archive.group().alone) == 30
+    assert compare(archive, 610, 611).likelihood_ratio is None
+    assert attach(copy, {610: {"writer": "Anna"}}).identify(ids="611-1").writer is None
