@@ -35,7 +35,7 @@ _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
 # Each known writer is one more chance for a lookalike.
 _AMONG_ONE, _PER_TENFOLD = 4.0, 0.4
 _MARGIN = 0.5
-_CROWD, _CROWD_SHARE = 3, 0.5
+_CROWD, _CROWD_SHARE, _CROWD_COSINE = 3, 0.75, 0.2
 # With fewer pages by other hands, the PDFs are asked too, and more is needed.
 _ENOUGH_STRANGERS, _PDF_WEIGHT, _FOR_NO_STRANGERS = 20, 3.0, 1.0
 _FEW_STRANGERS = (
@@ -174,7 +174,8 @@ def _candidates(
     for own in pages.values():
         places = [*own.values()][: PAGES_A_HAND - 1]
         score = judged.pooled(places)
-        score -= _crowding(company, judged, places, list(own.values()), score)
+        if score > _STRENGTHS[-1][0]:
+            score *= 1 - _crowding(company, places, list(own.values()))
         if (lack := 1 - (len(company) - 1 - len(own)) / _ENOUGH_STRANGERS) > 0:
             distances = company.pdf_distances(np.zeros(1, np.int64), np.array(places))
             score += lack * _PDF_WEIGHT * float(pdf_agreement(distances).mean())
@@ -186,15 +187,16 @@ def _candidates(
     return tuple(sorted(found, key=lambda candidate: -candidate.score))
 
 
-def _crowding(
-    company: Company, judged: _Judged, places: list[int], own: list[int], score: float
-) -> float:
-    """What several other hands share with the query too, and so is a script's likeness."""
-    if score < _AMONG_ONE:
+def _crowding(company: Company, places: list[int], own: list[int]) -> float:
+    """The share of a writer's cosine that several other hands reach too, if it is that high.
+
+    Strangers are so alike only in a script that few of the archive's pages have.
+    """
+    cosines, others = company.cosines[0], company.originals()[1:]
+    least = max(_CROWD_COSINE, _CROWD_SHARE * (theirs := float(cosines[places].mean())))
+    others = np.setdiff1d(others[cosines[others] >= least], company.first_scans[own])
+    if len(others) >= _CROWD:
+        others = others[company.pdf_distances(np.zeros(1, np.int64), others)[0] > TWO_HANDS_PDFS]
+    if len(others) < _CROWD:
         return 0
-    alike = judged.likeness >= max(_AMONG_ONE, _CROWD_SHARE * judged.likeness[places].mean())
-    others = np.setdiff1d(company.originals()[1:], company.first_scans[own])
-    if len(others := others[alike[others]]) < _CROWD:
-        return 0
-    others = others[company.pdf_distances(np.zeros(1, np.int64), others)[0] > TWO_HANDS_PDFS]
-    return float(np.median(judged.likeness[others])) if len(others) >= _CROWD else 0
+    return min(float(np.sort(cosines[others])[-_CROWD]) / max(theirs, _CROWD_COSINE), 1)
