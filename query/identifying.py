@@ -35,7 +35,7 @@ _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
 # Each known writer is one more chance for a lookalike.
 _AMONG_ONE, _PER_TENFOLD = 4.0, 0.4
 _MARGIN = 0.5
-_CROWD, _CROWD_SHARE, _CROWD_COSINE = 3, 0.75, 0.2
+_CROWD, _LARGE_CROWD, _CROWD_SHARE, _CROWD_COSINE = 3, 16, 0.75, 0.2
 # With fewer pages by other hands, the PDFs are asked too, and more is needed.
 _ENOUGH_STRANGERS, _PDF_WEIGHT, _FOR_NO_STRANGERS = 20, 3.0, 1.0
 _FEW_STRANGERS = (
@@ -195,8 +195,10 @@ def _crowding(company: Company, places: list[int], own: list[int]) -> float:
     cosines, others = company.cosines[0], company.originals()[1:]
     least = max(_CROWD_COSINE, _CROWD_SHARE * (theirs := float(cosines[places].mean())))
     others = np.setdiff1d(others[cosines[others] >= least], company.first_scans[own])
-    if len(others) >= _CROWD:
-        others = others[company.pdf_distances(np.zeros(1, np.int64), others)[0] > TWO_HANDS_PDFS]
+    # A larger crowd serves as the query's lookalikes, and the likeness has allowed for it.
+    if theirs < _CROWD_COSINE or not _CROWD <= len(others) <= _LARGE_CROWD:
+        return 0
+    others = others[company.pdf_distances(np.zeros(1, np.int64), others)[0] > TWO_HANDS_PDFS]
     if len(others) < _CROWD:
         return 0
-    return min(float(np.sort(cosines[others])[-_CROWD]) / max(theirs, _CROWD_COSINE), 1)
+    return min(float(np.sort(cosines[others])[-_CROWD]) / theirs, 1)

@@ -150,7 +150,7 @@ def test_a_minority_script_is_not_taken_for_one_hand(copy):
     vectors = random.normal(size=4096) + random.normal(0, 1.7, (10, 4096))
     pdfs = (random.dirichlet(np.ones(1120), 10) * 7).astype(np.float32)
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
-    archive = attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(48)})
+    archive = attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(560)})
     assert len(archive.group().alone) == 30
     assert compare(archive, 610, 611).likelihood_ratio is None
     assert attach(copy, {610: {"writer": "Anna"}}).identify(ids="611-1").writer is None
