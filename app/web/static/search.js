@@ -36,7 +36,7 @@ export async function searchView(parameters, signal) {
   return h(".search",
     queryPanel(page, terms, changed, signal),
     h("section.results",
-      h(".heading", h("h1", found.error ? "Search" : summary(found) + (terms.where.length ? " under these filters" : "")), !found.error && report),
+      h(".heading", h("h1", found.error ? "Search" : summary(found) + (terms.where.length ? ", filtered" : "")), !found.error && report),
       filterBar(terms, changed),
       found.error ? refusal(found.error, terms, changed) : hitList(found, terms, changed, signal)));
 }
