@@ -246,7 +246,7 @@ def boxes(bench):
     random = np.random.default_rng(0)
 
     def sorted_(name, files):
-        return bench.archive(name, files).group(workers=1)
+        return bench.archive(f"box-{name}", files).group(workers=1)
 
     def counts(found):
         return pair_counts(found, lambda page: bench.writers[page.source])

@@ -33,7 +33,7 @@ _POOLING = 0.3
 # that, and gets the usual allowance.
 _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
 # Each known writer is one more chance for a lookalike.
-_AMONG_ONE, _PER_TENFOLD = 4.0, 0.4
+_AMONG_ONE, _PER_TENFOLD = 4.3, 0.4
 _MARGIN = 0.5
 _CROWD, _LARGE_CROWD, _CROWD_SHARE, _CROWD_COSINE = 3, 16, 0.75, 0.2
 # With fewer pages by other hands, the PDFs are asked too, and more is needed.
