@@ -1,6 +1,7 @@
 """Looking through the directory a screenful at a time."""
 
 import json
+import re
 from collections.abc import Collection
 
 from ..ingest.sheets import plain_spelling
@@ -13,9 +14,10 @@ def newest(directory: Directory, text: str, before: int, count: int) -> dict[int
     if plain := plain_spelling(text):
         question += """ AND row IN (
             SELECT row FROM facets WHERE name != ? AND instr(value, ?) UNION ALL
-            SELECT row FROM sightings JOIN pages USING (id)
-            WHERE instr(lower(source), ?) OR instr(source, ?) OR id = ?)"""
-        values += IN_DOCUMENT, plain, plain, text.strip(), plain
+            SELECT row FROM sightings INDEXED BY sightings_by_source CROSS JOIN pages USING (id)
+            WHERE source LIKE ? ESCAPE '!' UNION ALL
+            SELECT row FROM pages WHERE id = ?)"""
+        values += IN_DOCUMENT, plain, "%" + re.sub("[%_!]", r"!\g<0>", text.strip()) + "%", plain
     rows = [
         row for (row,) in directory.ask(f"{question} ORDER BY row DESC LIMIT ?", *values, count)
     ]
