@@ -9,13 +9,16 @@ install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: $(READY)
 	$(BIN)/samehand demo
 
+# The tests start hundreds of processes, each of which would compile the package again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(READY)
+	$(BIN)/python tests/compile_kernels.py
 	$(BIN)/pytest --numprocesses 3
 
 # mypy cannot follow the package-dir mapping, so it reads a copy laid out as installed.
