@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 
@@ -14,7 +13,6 @@ from .index.store import Store
 from .ingest.allographs import allographs
 from .ingest.arrays import Mask
 from .ingest.errors import SamehandError
-from .ingest.inspection import save_inspection
 from .query.known_hands import ink_of
 from .query.voting import Ballot, Classifier, Poll
 
@@ -71,8 +69,7 @@ def save_votes(
         _strip(axes, heading, shapes)
     plot.set_title("How sure the votes were", loc="left", fontsize=11)
     plots.confidences(plot, *([it.confidence for it in votes] for votes in (wrong, right)))
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
-    save_inspection(np.frombuffer(pixels, np.uint8).reshape(*size[::-1], 4)[..., :3], out)
+    plots.save_picture(figure, out)
 
 
 def _commonest(ballots: Sequence[Ballot], classifier: Classifier) -> list[Ballot]:

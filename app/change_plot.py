@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-import numpy as np
 from matplotlib import colormaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .ingest.inspection import save_inspection
+from .plots import save_picture
 from .printing import count
 from .query.verdicts import Changes
 
@@ -42,5 +40,4 @@ def save_plot(found: Changes, out: Path) -> None:
     for part in (axes, strip):
         part.spines[:].set_visible(False)
         part.tick_params(length=0)
-    (canvas := FigureCanvasAgg(figure)).draw()  # type: ignore[no-untyped-call]
-    save_inspection(np.asarray(canvas.buffer_rgba())[..., :3], out)  # type: ignore[no-untyped-call]
+    save_picture(figure, out)

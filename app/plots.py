@@ -1,15 +1,18 @@
-"""An evaluation's plots, as SVG, and the plot of wrong votes."""
+"""An evaluation's plots, as SVG, the plot of wrong votes, and saving any figure as a picture."""
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from .evaluation_tables import curve_name
+from .ingest.inspection import save_inspection
 from .query.evaluation import Curve, Retrieval, Verification
 
 # Told apart by those who are colour-blind, and by their markers in print.
@@ -66,6 +69,11 @@ def confidences(axes: Axes, wrong: Sequence[float], right: Sequence[float]) -> N
         axes.bar(edges[:-1] + 0.05 + shift, shares, 0.04, align="edge", color=colour, label=label)
     axes.set(xlim=(0, 1), xticks=edges)
     axes.legend(frameon=False)
+
+
+def save_picture(figure: Figure, out: Path) -> None:
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    save_inspection(np.frombuffer(pixels, np.uint8).reshape(*size[::-1], 4)[..., :3], out)
 
 
 def _axes(across: str, up: str) -> Axes:

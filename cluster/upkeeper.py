@@ -66,9 +66,11 @@ def _round(archive: Place, may_refit: bool, address: str | None) -> None:
     (store := Store(archive)).require()
     catalogue = Catalogue(store)
     if may_refit and refit_is_due(store, readings := catalogue.readings()):
-        with closing(Crew()) as crew:
-            if address:
+        if address:
+            with closing(Crew()) as crew:
                 crew.spread(address, Needs.to_write(store))
-            refit(store, readings, crew.map if address else in_turn)
+                refit(store, readings, crew.map)
+        else:
+            refit(store, readings, in_turn)
     store.consistently(partial(keep_up, store, catalogue))
     keep_cache_up(store, wait=False, on_cluster=bool(address))

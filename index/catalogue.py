@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
-from .journal import Journal, columns, first_of_each, groups, joined
+from .journal import Journal, columns, first_of_each, firsts, groups, joined
 from .shards import among
 from .store import Store
 
@@ -162,7 +162,7 @@ def standing(history: pa.Table) -> pa.Table:
     """A source shows the content last read from it. A failure to read it erases nothing."""
     source, content = groups(history, "source"), groups(history, "digest")
     sequence, was_read = history["sequence"].to_numpy(), pc.is_valid(history["digest"]).to_numpy()
-    latest = np.sort(np.unique(source, return_index=True)[1])
+    latest = firsts(source)
     # Only numbers are sifted, since each copy of the rows costs as much memory as the catalogue.
     read = np.flatnonzero(was_read)
     _, first, own = np.unique(source[read], return_index=True, return_inverse=True)
@@ -170,7 +170,7 @@ def standing(history: pa.Table) -> pa.Table:
     np.maximum.at(replaced_at, own[other], sequence[read[other]])
     read = read[~other & (sequence[read] >= replaced_at[own])]
     read = read[pc.not_equal(history["result"], MOVED).to_numpy()[read]]
-    newest = np.sort(np.unique(groups(history, "source", "page")[read], return_index=True)[1])
+    newest = firsts(groups(history, "source", "page")[read])
     return history.take(np.concatenate([latest[~was_read[latest]], read[newest]]))
 
 

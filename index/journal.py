@@ -60,7 +60,12 @@ def columns(rows: pa.Table, *names: str) -> Iterable[tuple[Any, ...]]:
 
 
 def first_of_each(rows: pa.Table, *keys: str) -> pa.Table:
-    return rows.take(np.sort(np.unique(groups(rows, *keys), return_index=True)[1]))
+    return rows.take(firsts(groups(rows, *keys)))
+
+
+def firsts(codes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Where each code first stands, in order."""
+    return np.sort(np.unique(codes, return_index=True)[1])
 
 
 def groups(rows: pa.Table, *keys: str) -> NDArray[np.int64]:

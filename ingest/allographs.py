@@ -37,8 +37,7 @@ class Text:
 
 def segment_text(contours: Contours) -> Text:
     """There must be some ink."""
-    mask = np.zeros(contours.points.max(0)[::-1] + 1, np.uint8)
-    cv2.fillPoly(mask, contours.chains(), 1)
+    mask = contours.mask()
     marks = list(Mark(0, 0, mask).parts())
     sizes = np.array([(len(mark.ink), cv2.countNonZero(mark.ink)) for mark in marks], np.float32)
     height = float(np.clip(weighted_median(sizes[:, 0], np.sqrt(sizes[:, 1])), *_HEIGHTS))

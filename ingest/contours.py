@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from .arrays import Integers, Mask, kernel
@@ -28,6 +29,12 @@ class Contours:
     def chains(self) -> list[Integers]:
         """Each contour apart, as OpenCV takes them."""
         return np.split(self.points.astype(np.int32), self.starts[1:-1])
+
+    def mask(self) -> Mask:
+        """The ink that they outline. There must be some."""
+        ink = np.zeros(self.points.max(0)[::-1] + 1, np.uint8)
+        cv2.fillPoly(ink, self.chains(), 1)
+        return ink
 
 
 def trace(mask: Mask) -> Contours:

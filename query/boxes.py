@@ -43,10 +43,11 @@ class Box:
         (right, bottom), left, top = self._far_corner(height, width), self.left, self.top
         corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) - 0.5
         outline = np.linalg.solve(to_scan[:, :2], (corners - to_scan[:, 2]).T).T
-        ink, inside = np.zeros((2, *contours.points.max(0)[::-1] + 1), np.uint8)
-        cv2.fillPoly(ink, contours.chains(), 1)
+        inside = np.zeros_like(ink := contours.mask())
         cv2.fillConvexPoly(inside, np.rint(outline).astype(np.int32), 1)
-        return trace(ink & inside)
+        if not len((cut := trace(ink & inside)).points):
+            raise SamehandError(f"the region {self} holds none of the page's stored ink.")
+        return cut
 
     def _far_corner(self, height: int, width: int) -> tuple[int, int]:
         if self.left >= width or self.top >= height:

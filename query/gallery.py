@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..index.directory import Entry
-from ..index.forms import CELL_WEIGHTS, Arrays, Sketched, Vectors, weighted_roots
+from ..index.forms import Arrays, Sketched, Vectors, weighted_roots
 from ..index.kernels import Distances
 from ..index.label import disown
 from ..index.labelling import WRITER
@@ -132,11 +132,11 @@ class Gallery:
         if len(guests) == 1:
             return guests[0]
         amounts = [guest.ink for guest in guests]
-        pdfs = np.average([guest.roots**2 for guest in guests], 0, amounts) / CELL_WEIGHTS
+        pdfs = {"roots": np.array([guest.roots for guest in guests])}
         return Guest(
             tuple(page for guest in guests for page in guest.pages),
             self._form.pool(stacked([guest.vector for guest in guests]), amounts),
-            weighted_roots(pdfs.astype(np.float32)),
+            self._pdfs.index.form.pool(pdfs, amounts)["roots"][0],
             0 * guests[0].layout,
             sum(amounts),
             tuple(row for guest in guests for row in guest.own),

@@ -99,10 +99,7 @@ def describe(contours: Contours, model: StoredModel | None) -> NDArray[Any]:
 
 
 def stored_region(store: Store, reading: str, box: Box) -> Contours:
-    contours = box.of_ink(*stored_ink(store, reading))
-    if not len(contours.points):
-        raise SamehandError(f"the region {box} holds none of the page's stored ink.")
-    return contours
+    return box.of_ink(*stored_ink(store, reading))
 
 
 def regions_beside(image: str | os.PathLike[str]) -> Regions | None:

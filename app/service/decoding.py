@@ -35,12 +35,11 @@ def specimens_in(
 
 
 def check_upload(upload: Upload) -> None:
-    with _named([upload]), opened(upload.path, None) as (_, scan):
-        if scan.page_count > limits.UPLOAD_PAGES:
-            raise SamehandError(
-                f"{upload.name} has {scan.page_count:,} pages, and an upload may have "
-                f"{limits.UPLOAD_PAGES:,}. Add it with `samehand ingest`."
-            )
+    if (pages := surveyed(upload)[1]) > limits.UPLOAD_PAGES:
+        raise SamehandError(
+            f"{upload.name} has {pages:,} pages, and an upload may have "
+            f"{limits.UPLOAD_PAGES:,}. Add it with `samehand ingest`."
+        )
 
 
 def surveyed(upload: Upload) -> tuple[str, int]:

@@ -15,8 +15,6 @@ from .gate import SEND_AS_FORM
 from .hand_desk import Documents, HandDesk, Proposed, Writers
 from .uploads import Upload, received
 
-_MOST_LABELLED = 100_000
-
 
 class WhoseHand(Strict):
     id: list[str] = Field([], max_length=limits.QUERY_PAGES, description="Stored pages.")
@@ -63,7 +61,7 @@ class OfDocument(Strict):
 
 class Labels(Strict):
     writer: str | None = Field(description="Null unlabels.")
-    ids: list[str] = Field([], max_length=_MOST_LABELLED, description="These pages.")
+    ids: list[str] = Field([], max_length=limits.NAMED_PAGES, description="These pages.")
     writers: list[str] = Field([], max_length=limits.LISTED, description="All their pages.")
     groups: list[str] = Field([], max_length=limits.LISTED, description="By a page's id.")
 

@@ -56,8 +56,6 @@ class Writing:
 
     def within(self, box: Box) -> "Writing":
         contours = box.of_ink(self.contours, self.to_scan, *self.scan_size[::-1])
-        if not len(contours.points):
-            raise SamehandError(f"the region {box} holds none of the page's stored ink.")
         return replace(self, contours=contours)
 
 
