@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .query.searchers import Searchers
 
 
-def open(location: PathLike) -> "Archive":
+def open(location: PathLike) -> Archive:
     """The archive in a folder or under `s3://`. If there is none, the first ingestion makes it."""
     return Archive(location)
 
@@ -82,7 +82,7 @@ class Archive(Hands):
         refit: bool = True,
         progress: Callable[[int, int], None] = unwatched,
         stop: threading.Event | None = None,
-    ) -> Generator[Ingested, None, None]:
+    ) -> Generator[Ingested]:
         """Ingest what is there and then what arrives, with a report for each lot.
 
         It works while it is iterated, until it is closed or `stop` is set.
@@ -212,14 +212,14 @@ class Archive(Hands):
             self._update_cache(anew=True)
         return checked
 
-    def _catalogue(self) -> "Catalogue":
+    def _catalogue(self) -> Catalogue:
         from .index.catalogue import Catalogue
 
         self._store.require()
         self._known = self._known.refresh() if self._known else Catalogue(self._store)
         return self._known
 
-    def _searcher(self, metric: Metric) -> "Searcher":
+    def _searcher(self, metric: Metric) -> Searcher:
         from .query.searchers import Searchers
 
         if not self._searchers:

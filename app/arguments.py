@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
-Region = tuple[int, int, int, int] | str
+type PathLike = str | os.PathLike[str]
+type Paths = PathLike | Iterable[PathLike]
+type Region = tuple[int, int, int, int] | str
 
 
 def flatten(paths: Iterable[Paths]) -> list[PathLike]:

@@ -59,5 +59,8 @@ def _table(table: Table) -> list[str]:
         for start in range(0, len(widths), span):
             widths[start] = room - sum(widths[start + 1 : start + span])
         lines.append(" " * first + "".join(group.rjust(room) for group in table.groups))
-    lines += (name.ljust(first) + "".join(map(str.rjust, row, widths)) for name, *row in rows)
+    lines += (
+        name.ljust(first) + "".join(map(str.rjust, row, widths, strict=False))
+        for name, *row in rows
+    )
     return lines + textwrap.wrap(table.note, _WIDTH)

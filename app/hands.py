@@ -43,8 +43,8 @@ def compare(
 
 
 class Hands(ABC):
-    _store: "Store"
-    _latest_examiner: "Examiner | None" = None
+    _store: Store
+    _latest_examiner: Examiner | None = None
 
     def label(self, *names: Paths, writer: str | None = None, page: int | None = None) -> Labelled:
         """Name known writers: from a CSV file of path and writer, or as the `writer` of some pages.
@@ -170,12 +170,12 @@ class Hands(ABC):
         return found
 
     @abstractmethod
-    def _catalogue(self) -> "Catalogue": ...
+    def _catalogue(self) -> Catalogue: ...
 
     @abstractmethod
-    def _searcher(self, metric: Metric) -> "Searcher": ...
+    def _searcher(self, metric: Metric) -> Searcher: ...
 
-    def _examiner(self) -> "Examiner":
+    def _examiner(self) -> Examiner:
         from .query.examiner import Examiner
 
         searchers = self._searcher("fitted"), self._searcher("chi2")
@@ -184,7 +184,7 @@ class Hands(ABC):
         )
         return self._latest_examiner
 
-    def _directory(self) -> "Directory":
+    def _directory(self) -> Directory:
         from .index.cache import Cache
         from .index.directory import Directory
 

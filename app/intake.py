@@ -75,7 +75,7 @@ class Intake:
         keep_cache_up(self.store, on_cluster=bool(self.address))
         return report
 
-    def watch(self, progress: Progress, stop: threading.Event) -> Generator[Ingested, None, None]:
+    def watch(self, progress: Progress, stop: threading.Event) -> Generator[Ingested]:
         """Trouble at the start is raised. Later, nobody is there to see it, so it is waited out."""
         watch, pause = Watch(self.sources), None
         while not stop.is_set():

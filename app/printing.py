@@ -154,7 +154,7 @@ class ProgressBar:
             self._bar.close()
         self._bar = None
 
-    def __enter__(self) -> "ProgressBar":
+    def __enter__(self) -> ProgressBar:
         return self
 
     def __exit__(self, *_: object) -> None:

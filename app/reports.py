@@ -24,7 +24,7 @@ class Problem:
     reason: str
 
 
-def problems_in(sightings: "pa.Table") -> list[Problem]:
+def problems_in(sightings: pa.Table) -> list[Problem]:
     rows = sightings.select(["result", "source", "page", "reason"]).to_pylist()
     return sorted((Problem(**row) for row in rows), key=lambda row: (row.source, row.page))
 
@@ -50,7 +50,7 @@ class Status:
     """By metric, those that this machine has built."""
 
 
-def status_of(archive: "Place", counts: Mapping[str, int], model: str | None) -> Status:
+def status_of(archive: Place, counts: Mapping[str, int], model: str | None) -> Status:
     from .index.cache import SPREAD, Cache
     from .index.label import Label
     from .index.store import FORMAT

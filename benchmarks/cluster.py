@@ -268,7 +268,7 @@ def speed_up(cluster, options):
         sources.refresh()
         commits = [(s.committed, len(s.read())) for s in sources.shards() if s not in before][::-1]
         times, pages = np.array(commits).T
-        rates[workers].append(np.polyfit(times, pages.cumsum(), 1)[0])
+        rates[workers].append(np.polyfit(times - times[0], pages.cumsum(), 1)[0])
     one, two = map(np.mean, rates.values())
     return {"one_worker_pages_per_s": one, "two_workers_pages_per_s": two, "speed_up": two / one}
 
@@ -386,7 +386,10 @@ def main():
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with private_cluster(1 if options.nodes == 2 else 3) as cluster:
-        figures = {k: v for part in options.only for k, v in PARTS[part](cluster, options).items()}
+        figures = {}
+        for part in options.only:
+            figures |= (found := PARTS[part](cluster, options))
+            print(f"{part}: {found}", file=sys.stderr)
     figures["outside_addresses"] = outside_addresses(cluster.folder)
     lines = "\n".join(f"{name}: {value}" for name, value in figures.items())
     print(json.dumps(figures, indent=2) if options.json else lines)

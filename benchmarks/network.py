@@ -16,7 +16,9 @@ SAMEHAND = [sys.executable, "-m", "samehand"]
 
 _APART = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 _FOLDER = "SAMEHAND_ISOLATED_IN"
-_TRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect", "-e", "signal=none", "-A"]
+# strace stops a thread at every call until it has made a traced one. Each begins with the second.
+_CALLS = "trace=connect,set_robust_list"
+_TRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", _CALLS, "-e", "signal=none", "-A"]
 
 
 def isolate():

@@ -122,7 +122,7 @@ def fill(archive, population, pages, scan_of=lambda name: SourceFile(f"/made-up/
             for n in numbers
         ]
         ids = [leaf.id for leaf in leaves]
-        features = dict(zip(ids, map(Features, pdfs, layouts), strict=True))
+        features = dict(zip(ids, map(Features, pdfs, layouts, strict=True), strict=True))
         cells = {
             page: {"writer": f"{start}-{writer}", "lot": str(n * 7919 % 10_000)}
             for page, writer, n in zip(ids, writers, numbers, strict=True)

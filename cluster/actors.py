@@ -40,7 +40,7 @@ class Actors:
         actor, job = self._running.pop(call)
         try:
             result = ray.get(call)
-        except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
+        except ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError:
             actor, result = self._hire(), Crash()
         self._idle.append(actor)
         if isinstance(result, Exception):

@@ -93,5 +93,5 @@ def _has_gone(source: str, was_listed: bool) -> bool:
         nearest = next(folder for folder in Path(source).parents if folder.exists())
         with os.scandir(nearest) as entries:
             return was_listed or any(entries)
-    except (OSError, StopIteration):
+    except OSError, StopIteration:
         return False

@@ -47,7 +47,7 @@ class Child:
         assert self._process and self._process.stdout and job
         try:
             result = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             self.close()
             return job, Crash()
         self._job = None

@@ -28,10 +28,10 @@ from ..ingest.errors import DamagedArchive, NotReady
 from ..ingest.places import Place
 from .workers import WORKER_ENVIRONMENT
 
-Holdings = dict[str, tuple[int, int]]
+type Holdings = dict[str, tuple[int, int]]
 """By the name of each share, its rows and how many of the archive's rows it knows to be gone."""
 
-TiedRanking = tuple[Ranking, Integers]
+type TiedRanking = tuple[Ranking, Integers]
 
 _TOUCH_SECONDS, UNUSED_SECONDS = 30, 300
 

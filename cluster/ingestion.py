@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from ..index.refit import SAMPLE, draw_order, model_in_service, outgrown, refit
 from ..index.store import Store
@@ -33,8 +33,6 @@ _CRASHED = Outcome(
     f"the decoder crashed or hung on it in each of {TRIES} tries. The file is probably damaged: "
     "copy it again, or convert it to PNG.",
 )
-
-_Item = TypeVar("_Item")
 
 
 def refit_now(store: Store, crew: Crew, pages: Sequence[str]) -> None:
@@ -172,7 +170,7 @@ class Ingestion:
             model = self._model if encode else None
             yield Read(some, self._spool, self._store.folder, model, self._seconds)
 
-    def _share(self, items: Sequence[_Item], most: int) -> Iterator[tuple[_Item, ...]]:
+    def _share[Item](self, items: Sequence[Item], most: int) -> Iterator[tuple[Item, ...]]:
         """Jobs large enough for good shards, and small enough that every worker gets several."""
         expected = self.ledger.expected
         largest = min(max(expected // _JOBS_OF_USUAL_SIZE, _USUAL_JOB), _LARGEST_JOB)

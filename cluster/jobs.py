@@ -63,7 +63,7 @@ def whereabouts(file: SourceFile) -> Sighting:
     }
 
 
-Surveyed = list[tuple[Leaf, Outcome | None]]
+type Surveyed = list[tuple[Leaf, Outcome | None]]
 """With the failure of each file that could not be opened."""
 
 

@@ -16,7 +16,7 @@ from ..ingest.outcomes import REMOVED, Outcome
 from ..ingest.sources import SourceFile
 from .jobs import Batch, Leaf, Surveyed
 
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 """Is told the pages done and the pages expected, a number that grows as files are opened."""
 
 # Well within the day for which the records of a replaced page are kept.

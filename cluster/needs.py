@@ -30,7 +30,7 @@ class Needs:
     """Some scans, and folders that have none yet."""
 
     @classmethod
-    def to_read(cls, store: Store) -> "Needs":
+    def to_read(cls, store: Store) -> Needs:
         version = store.sources.refresh()
         return cls(store.folder, (version, store.sources.signature(version)))
 
@@ -40,7 +40,7 @@ class Needs:
         store: Store,
         roots: Iterable[str | os.PathLike[str]] = (),
         files: Sequence[SourceFile] = (),
-    ) -> "Needs":
+    ) -> Needs:
         """One scan stands for each folder, bucket or server that was named."""
         named = {_holder(root): root for root in map(absolute, roots)}
         sources: list[SourceFile | str] = []
@@ -49,7 +49,7 @@ class Needs:
             sources.append(next(within, root))
         return replace(cls.to_read(store), witness="", sources=tuple(sources))
 
-    def of_one_node(self, *files: SourceFile) -> "Needs":
+    def of_one_node(self, *files: SourceFile) -> Needs:
         witness = None if self.witness is None else f".{uuid.uuid4().hex}"
         return replace(self, witness=witness, sources=(*self.sources, *files))
 

@@ -3,12 +3,10 @@
 import queue
 import threading
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 from .child import Child
 from .workers import Crash
-
-_Result = TypeVar("_Result")
 
 
 class Pool:
@@ -20,9 +18,9 @@ class Pool:
             self._idle.put(child)
         self._closed = False
 
-    def call(
-        self, job: Callable[[], _Result], seconds: float | None = None, last: bool = False
-    ) -> _Result | Crash:
+    def call[Result](
+        self, job: Callable[[], Result], seconds: float | None = None, last: bool = False
+    ) -> Result | Crash:
         """It waits for a free child, which ends after its `last` job.
 
         A job that takes longer than `seconds` ends as a crash.
@@ -35,7 +33,7 @@ class Pool:
                 return Crash()
             child.submit(job)
             timer.start()
-            return cast(_Result | Crash, child.collect()[1])
+            return cast(Result | Crash, child.collect()[1])
         finally:
             timer.cancel()
             if last:

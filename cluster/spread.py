@@ -39,7 +39,7 @@ _WIDENING = 16
 @contextmanager
 def spread_site(
     store: Store, address: str, partitions: int | None, replicas: int | None
-) -> Iterator["SpreadSite"]:
+) -> Iterator[SpreadSite]:
     if partitions and partitions > MOST_PARTITIONS:
         raise SamehandError(f"an index may have {MOST_PARTITIONS:,} partitions at most.")
     with connected(address):

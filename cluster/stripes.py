@@ -17,7 +17,7 @@ class Stripes:
     width: int
 
     @classmethod
-    def for_pages(cls, pages: int, partitions: int) -> "Stripes":
+    def for_pages(cls, pages: int, partitions: int) -> Stripes:
         return cls(partitions, min(max(pages // (_STRIPES_EACH * partitions), 1), _WIDEST))
 
     def count(self, partition: int, rows: int) -> int:

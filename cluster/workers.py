@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ..ingest.errors import DamagedArchive
 
-Job = Callable[[], Any]
+type Job = Callable[[], Any]
 
 # A worker has one core. More threads would only compete with the other workers.
 WORKER_ENVIRONMENT = dict.fromkeys(

@@ -1,11 +1,11 @@
 # From the root of the repository: docker build -f deploy/Dockerfile -t samehand .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/samehand \
     && /opt/samehand/bin/pip install --no-cache-dir --constraint constraints.txt .
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home samehand \
     && install -d -o samehand /var/cache/samehand
 COPY --from=build /opt/samehand /opt/samehand

@@ -30,7 +30,7 @@ class Cache:
             inside = Path(chosen or users, name, _VERSION).expanduser().absolute()
         self.folder, self._top = inside, inside.parent
 
-    def part(self, name: str) -> "Cache":
+    def part(self, name: str) -> Cache:
         """A folder within it, with locks of its own."""
         part = copy.copy(self)
         part.folder = self.folder / name

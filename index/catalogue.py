@@ -41,7 +41,7 @@ SCHEMA = pa.schema(
     }
 )
 
-Sighting = dict[str, Any]
+type Sighting = dict[str, Any]
 """A row of the table."""
 
 MOVED = "moved"
@@ -56,7 +56,7 @@ class Catalogue:
         self.rows = self._standing = self.marks = SCHEMA.empty_table()
         self.refresh()
 
-    def refresh(self) -> "Catalogue":
+    def refresh(self) -> Catalogue:
         news = self._store.consistently(self._journal.news)
         if len(news):
             marks, news = marks_and_sightings(news)

@@ -81,7 +81,7 @@ def _damaged_log(store: Store, table: Table) -> Iterator[str]:
 def _is_log_entry(entry: Place) -> bool:
     try:
         return len([json.loads(line) for line in entry.read().splitlines()]) > 0
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return False
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..ingest.arrays import Floats
 from .selection import Rows, Selection
 
-Codes = NDArray[np.uint8]
+type Codes = NDArray[np.uint8]
 
 _BITS = 4
 

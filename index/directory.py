@@ -20,7 +20,7 @@ from .selection import Rows, Selection
 from .store import Store
 from .trained import erase_outdated
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 IN_DOCUMENT = ""
 """The facet that holds the document of each copy of a page. No column of the user's is unnamed."""
@@ -91,7 +91,7 @@ class Directory:
     _database: Database
 
     @classmethod
-    def current(cls, store: Store, cache: Cache, before: "Directory | None" = None) -> "Directory":
+    def current(cls, store: Store, cache: Cache, before: Directory | None = None) -> Directory:
         """Brought up to date with the archive. If nothing has changed, it is `before` itself."""
         if before and before._database.in_place() and _is_current(store, before.filed):
             return before
@@ -131,7 +131,7 @@ class Directory:
         question = "SELECT row, entry FROM pages WHERE row < ? ORDER BY row DESC LIMIT 1"
         return self._parsed(self._database.ask(question, self.filed.rows))
 
-    def later(self) -> "Directory | None":
+    def later(self) -> Directory | None:
         """Without the pages that have gone since, if any have."""
         ((gone,),) = self._database.ask("SELECT coalesce(max(number), 0) FROM gone")
         if gone == self.filed.gone:

@@ -13,7 +13,7 @@ from .kernels import Distances, chi_squared, products, squared_distances, ternar
 from .model import quantise
 from .selection import Rows
 
-Arrays = Mapping[str, NDArray[Any]]
+type Arrays = Mapping[str, NDArray[Any]]
 """Named arrays. Those of pages have a row for each, and those of a query have one row."""
 
 CELL_WEIGHTS = np.repeat([WEIGHTS[name] for name in SIZES], list(SIZES.values())).astype(np.float32)
@@ -125,7 +125,7 @@ class SketchedVectors(Sketched, Vectors):
 
     def sketches(self, pages: Arrays) -> Floats:
         lengths = np.sqrt(pages["square"].clip(1), dtype=np.float32)
-        sketches: Floats = pages["vector"] / lengths[:, None]
+        sketches: Floats = np.divide(pages["vector"], lengths[:, None], dtype=np.float32)
         return sketches
 
     def all_products(self, query: Arrays, pages: Arrays) -> Floats:

@@ -28,7 +28,7 @@ class State:
     cache: Cache
     """Where the label is."""
 
-    def later(self) -> "State | None":
+    def later(self) -> State | None:
         """Without the pages that have gone since, if any have: their rows may be erased by now."""
         if not (later := self.directory.later()):
             return None

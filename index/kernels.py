@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ..ingest.arrays import Floats, Integers, kernel
 from .selection import Rows
 
-Distances = NDArray[np.float64]
-Bits = NDArray[np.uint64]
+type Distances = NDArray[np.float64]
+type Bits = NDArray[np.uint64]
 
 _FEW_QUERIES, _BLOCK = 3, 256
 _AHEAD, _CACHE_LINE = 64, 64

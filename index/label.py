@@ -30,7 +30,7 @@ class Label:
     recall: float = 1.0
 
     @classmethod
-    def read(cls, cache: Cache, kind: str) -> "Label | None":
+    def read(cls, cache: Cache, kind: str) -> Label | None:
         with suppress(FileNotFoundError, ValueError, TypeError):
             fields, checksum = json.loads((cache.folder / f"{kind}.json").read_bytes())
             label = cls(**fields)

@@ -18,7 +18,7 @@ SCHEMA = pa.schema(
     }
 )
 
-Cells = dict[str, str]
+type Cells = dict[str, str]
 
 
 class Metadata:
@@ -27,7 +27,7 @@ class Metadata:
         self._rows = SCHEMA.empty_table()
         self.refresh()
 
-    def refresh(self) -> "Metadata":
+    def refresh(self) -> Metadata:
         if len(news := self._store.consistently(self._journal.news)):
             self._rows = pa.concat_tables([news, self._rows]).combine_chunks()
         return self

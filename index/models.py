@@ -37,7 +37,7 @@ class StoredModel:
         """Any other error of the disk or the network is raised."""
         try:
             return zipfile.ZipFile(io.BytesIO(self.place.read())).testzip() is None
-        except (FileNotFoundError, zipfile.BadZipFile):
+        except FileNotFoundError, zipfile.BadZipFile:
             return False
 
 

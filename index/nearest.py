@@ -14,7 +14,7 @@ from .forms import Arrays, Form, Sketched
 from .kernels import Distances
 from .selection import Rows, Selection
 
-Ranking = tuple[Rows, Distances]
+type Ranking = tuple[Rows, Distances]
 
 FEW_ROWS = 16_384
 """So many pages are compared in less time than it takes to scan the codes of a large index."""

@@ -17,7 +17,7 @@ _PAUSE_SECONDS = 1.0
 # A note that is older was left by a killed process. Clocks may differ by some seconds.
 _STALE_SECONDS, _FORGOTTEN_SECONDS = 30, 24 * 3600
 
-_Progress = Callable[[int, int], None]
+type _Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _FRESH_SHARE = 1 / 6
 _DRIFT = 0.02
 _PAGES_PER_JOB = 64
 
-ParallelMap = Callable[[Iterable[Callable[[], Any]]], Iterable[Any]]
+type ParallelMap = Callable[[Iterable[Callable[[], Any]]], Iterable[Any]]
 """Calls each job, wherever it likes, and gives their results in any order."""
 
 

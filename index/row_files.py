@@ -12,7 +12,7 @@ import numpy as np
 from .forms import Arrays
 from .selection import Rows
 
-Shapes = Mapping[str, list[Any]]
+type Shapes = Mapping[str, list[Any]]
 """For each array its type, and then the shape of a row."""
 
 # Rows so long are only ever read one here and one there, where reading ahead is waste.

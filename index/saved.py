@@ -95,10 +95,10 @@ class Site:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
 
-    def saved(self, kind: Kind, label: Label) -> "Saved":
+    def saved(self, kind: Kind, label: Label) -> Saved:
         return SavedHere(self.cache, kind, label)
 
-    def find(self, kind: Kind, before: "Saved | None" = None) -> "Saved | None":
+    def find(self, kind: Kind, before: Saved | None = None) -> Saved | None:
         """None also if a file is missing or cut short."""
         if not (label := Label.read(self.cache, kind.name)):
             return None

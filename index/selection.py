@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Rows = NDArray[np.int64]
+type Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +25,12 @@ class Selection:
     def bitmap(self) -> NDArray[np.uint8]:
         return np.packbits(self.flags, bitorder="little")
 
-    def without(self, rows: Rows | list[int]) -> "Selection":
+    def without(self, rows: Rows | list[int]) -> Selection:
         flags, rows = self.flags.copy(), np.asarray(rows, np.int64)
         flags[rows[rows < len(flags)]] = False
         return Selection(flags)
 
-    def within(self, rows: Rows) -> "Selection":
+    def within(self, rows: Rows) -> Selection:
         flags, rows = np.zeros_like(self.flags), rows[rows < len(self.flags)]
         flags[rows] = self.flags[rows]
         return Selection(flags)

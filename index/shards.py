@@ -79,7 +79,7 @@ def write_shard(table: Place, rows: pa.Table, partition: str = "") -> Shard:
     return shard
 
 
-Part = tuple[Shard, list[str]]
+type Part = tuple[Shard, list[str]]
 """Some of a shard's rows, by id."""
 
 

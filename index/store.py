@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from ..ingest.errors import DamagedArchive, SamehandError
 from ..ingest.places import DRAFT, Place
@@ -13,8 +12,6 @@ from .table import Table
 FORMAT = 1
 _MARKER = "samehand.json"
 _READ_TRIES = 4
-
-_Result = TypeVar("_Result")
 
 
 class Store:
@@ -73,7 +70,7 @@ class Store:
         """The model in service, as of the last refresh of `vectors`, which all come from it."""
         return self.vectors.only_partition()
 
-    def consistently(self, read: Callable[[], _Result]) -> _Result:
+    def consistently[Result](self, read: Callable[[], Result]) -> Result:
         """Start over if a file is missed: a clean-up may have overtaken the reading."""
         for _ in range(_READ_TRIES - 1):
             with suppress(DamagedArchive):

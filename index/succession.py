@@ -13,7 +13,7 @@ from .catalogue import MOVED, Catalogue, Sighting
 from .metadata import Metadata
 from .shards import among
 
-Slot = tuple[object, ...]
+type Slot = tuple[object, ...]
 
 
 def slot_of(seen: Sighting) -> Slot:

@@ -14,7 +14,7 @@ from ..ingest.errors import StorageFault
 from ..ingest.places import Place
 from .shards import Shard
 
-Change = tuple[Sequence[Shard], Sequence[Shard]]
+type Change = tuple[Sequence[Shard], Sequence[Shard]]
 """Old shards, and those that take their place."""
 
 

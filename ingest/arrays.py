@@ -1,33 +1,31 @@
 """Names for the arrays that pass between steps, and the decorator that compiles hot loops."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Grey = NDArray[np.uint8]
+type Grey = NDArray[np.uint8]
 """A picture, 0 for black and 255 for white."""
 
-Mask = NDArray[np.uint8]
+type Mask = NDArray[np.uint8]
 """1 where there is ink and 0 elsewhere."""
 
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float32]
-Integers = NDArray[np.integer[Any]]
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+type Flags = NDArray[np.bool_]
+type Floats = NDArray[np.float32]
+type Integers = NDArray[np.integer[Any]]
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with Numba.
 
     Numba's cache only notices changes to a kernel's own file, so a kernel calls no kernel and
     reads no constant from another file.
     """
     options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast(_Function, cast(Any, numba).njit(**options)(function))
+    return cast(Function, cast(Any, numba).njit(**options)(function))
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:

@@ -231,7 +231,7 @@ def _eight_bits(image: Image.Image) -> Grey:
     samples = stored.astype(np.float32)
     if image.mode == "F":
         np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
-    samples -= min(samples.min(), 0)
+    samples -= samples.min(initial=0)
     peak = float(samples.max())
     # Floats run from 0 to 1, and sharpening overshoots that a little.
     white = 1 if peak < 2 else min(2**bits - 1 for bits in range(8, 131, 2) if peak <= 2**bits)

@@ -46,7 +46,7 @@ class DamagedArchive(StorageFault):
     """A file of the archive is missing, or is not as it was written."""
 
     @classmethod
-    def at(cls, place: object, cause: object) -> "DamagedArchive":
+    def at(cls, place: object, cause: object) -> DamagedArchive:
         return cls(
             f"{place}: this part of the archive cannot be read ({cause}). "
             "Run `samehand check` on the archive."

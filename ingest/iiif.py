@@ -34,7 +34,7 @@ _COLLECTIONS = ("collection", "collectionpage", "orderedcollection", "orderedcol
 _MEMBERS = ("members", "collections", "manifests", "items", "orderedItems")
 _IMAGE_REQUEST = re.compile(r"(.+)/full/(?:full|max|\d+,\d*)/0/(?:default|native)\.\w+")
 
-_Node = dict[str, Any]
+type _Node = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +191,7 @@ def _fetch_json(url: str) -> tuple[_Node, str]:
     url = fetch(url, content, MAX_JSON_BYTES, _JSON)
     try:
         node = json.loads(content.getvalue(), strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         node = None
     if not isinstance(node, dict):
         raise _not_iiif()
@@ -230,7 +230,7 @@ def _number(node: _Node, name: str) -> int:
     """0 where none is stated."""
     try:
         return min(max(int(node.get(name, 0)), 0), 2**53)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return 0
 
 

@@ -29,7 +29,7 @@ _FAINTEST_EDGE = 0.28
 _SMALLEST_MARK = 12
 _CELL = SCRIPT_SIZE // 2
 
-_Affine = NDArray[np.float64]
+type _Affine = NDArray[np.float64]
 """A 3 x 3 map between the centres of two pictures' pixels."""
 
 

@@ -29,8 +29,8 @@ _NARROWEST = 640
 _TICK = SCRIPT_SIZE // 3
 _MAKER = "samehand inspect"
 
-_Colours = NDArray[np.uint8]
-_Entries = list[tuple[Iterable[ArrayLike], str]]
+type _Colours = NDArray[np.uint8]
+type _Entries = list[tuple[Iterable[ArrayLike], str]]
 
 
 def save_inspection(picture: _Colours, out: Path) -> None:

@@ -44,7 +44,7 @@ class Region:
     def holds_runs(self, runs: Integers) -> Flags:
         return self.holds((runs[:, 1] + runs[:, 2]) // 2, runs[:, 0])
 
-    def grown(self) -> "Region":
+    def grown(self) -> Region:
         return Region(_grown(self.cells), self.side)
 
 

@@ -22,7 +22,7 @@ class Features:
     layout: Integers
 
     @classmethod
-    def of(cls, contours: Contours) -> "Features":
+    def of(cls, contours: Contours) -> Features:
         return cls(measure(contours), fingerprint(contours))
 
 

@@ -22,7 +22,7 @@ class Place:
     address: str
 
     @classmethod
-    def of(cls, name: "str | os.PathLike[str] | Place") -> "Place":
+    def of(cls, name: str | os.PathLike[str] | Place) -> Place:
         if isinstance(name, Place):
             return name
         if re.search("[\ud800-\udfff]", os.fspath(name)):
@@ -34,7 +34,7 @@ class Place:
             return cls(address)
         return cls(str(Path(name).expanduser().absolute()))
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(f"{self.address}/{name}")
 
     def __str__(self) -> str:
@@ -45,7 +45,7 @@ class Place:
         return self.address.startswith(S3)
 
     @property
-    def bucket(self) -> "Place":
+    def bucket(self) -> Place:
         return Place(S3 + self._path.partition("/")[0])
 
     @property

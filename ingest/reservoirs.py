@@ -35,7 +35,7 @@ class Mark(NamedTuple):
         height, width = self.ink.shape
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
-    def parts(self) -> Iterator["Mark"]:
+    def parts(self) -> Iterator[Mark]:
         """For ink that may not be connected after all."""
         count, labels, boxes, _ = cv2.connectedComponentsWithStats(self.ink)
         for part in range(1, count):

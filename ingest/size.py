@@ -33,7 +33,7 @@ class Swings:
     winding: Flags
     """Whether its contour turns back more often than that of a dot, a dash or a box."""
 
-    def where(self, chosen: Flags) -> "Swings":
+    def where(self, chosen: Flags) -> Swings:
         return Swings(*(column.compress(chosen, axis=0) for column in vars(self).values()))
 
     def weights(self, size: float) -> Floats:
@@ -63,7 +63,7 @@ def skew(points: Integers, size: float) -> float:
     """The angle, clockwise in radians, along which the ink falls most sharply into lines."""
     if not len(points):
         return 0.0
-    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 33)
+    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 33, dtype=np.float32)
     sharpness = _line_sharpness(points.astype(np.float32), angles, size / 3, 40 * size)
     # A word or two forms no line, and is best left as it is.
     if sharpness.max() < 1.03 * sharpness[len(angles) // 2] and np.ptp(points[:, 0]) < 15 * size:

@@ -27,7 +27,7 @@ class SourceFile(Travelling):
     path: str
     size: int = 0
     modified: int = 0
-    regions: tuple["SourceFile", ...] = ()
+    regions: tuple[SourceFile, ...] = ()
     """The files beside it that may mark its text regions."""
     document: str | None = None
     """None leaves it to the archive: the document that it had there, or else the file itself."""

@@ -132,7 +132,7 @@ def _wait_for(server: str | None, patience: float) -> float:
 def _retry_after(answer: BaseHTTPResponse) -> float | None:
     try:
         return urllib3.Retry().get_retry_after(answer)
-    except (exceptions.InvalidHeader, ValueError, OverflowError):
+    except exceptions.InvalidHeader, ValueError, OverflowError:
         return None
 
 

@@ -20,7 +20,7 @@ class Box:
     height: int
 
     @classmethod
-    def of(cls, region: str | Iterable[float]) -> "Box":
+    def of(cls, region: str | Iterable[float]) -> Box:
         with suppress(TypeError, ValueError, OverflowError):
             numbers = region.replace(",", " ").split() if isinstance(region, str) else region
             box = cls(*(round(float(number)) for number in numbers))

@@ -28,7 +28,7 @@ class Pairs:
     writers: Integers
     ink: Integers
 
-    def without(self, writers: list[int]) -> "Pairs":
+    def without(self, writers: list[int]) -> Pairs:
         kept = ~np.isin(self.writers, writers).any(1)
         return Pairs(self.likeness[kept], self.writers[kept], self.ink[kept])
 
@@ -38,7 +38,7 @@ class Pairs:
         weights: Scores = 1 / counts[trial]
         return weights
 
-    def with_ink(self, amounts: tuple[int, int]) -> "Pairs":
+    def with_ink(self, amounts: tuple[int, int]) -> Pairs:
         """As if their pages had no more ink than these: some likeness gives way to chance."""
         theirs, ours = (np.sort(ink).clip(1, _AMPLE_INK) for ink in (self.ink, amounts))
         kept = ((ours / theirs).clip(0, 1) ** _INK_POWER).prod(1)
@@ -55,7 +55,7 @@ class Calibration:
     bounds: tuple[float, float]
 
     @classmethod
-    def of(cls, same: Pairs, other: Pairs) -> "Calibration":
+    def of(cls, same: Pairs, other: Pairs) -> Calibration:
         steps = np.rint(np.concatenate([same.likeness, other.likeness]) / _STEP).astype(np.int64)
         places, size = np.split(steps - steps.min(), [len(same.likeness)]), np.ptp(steps) + 1
         ones, twos = (

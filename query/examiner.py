@@ -40,8 +40,8 @@ class Examiner:
 
     @classmethod
     def current(
-        cls, archive: Place, fitted: Searcher, chi2: Searcher, before: "Examiner | None"
-    ) -> "Examiner":
+        cls, archive: Place, fitted: Searcher, chi2: Searcher, before: Examiner | None
+    ) -> Examiner:
         unchanged = before and before.gallery.searchers == (fitted, chi2)
         return before if before and unchanged else cls(archive, fitted, chi2)
 
@@ -71,7 +71,7 @@ class Examiner:
             and np.array_equal(found.leaders >= 0, gallery.live.flags)
         )
 
-    def classifier(self, progress: Progress) -> "Classifier":
+    def classifier(self, progress: Progress) -> Classifier:
         """That of `curvature-svm`, which is trained unless it is in the cache."""
         from .known_hands import classifier_for
 
@@ -82,9 +82,9 @@ class Examiner:
     def poll(
         self,
         guests: Sequence[Guest],
-        classifier: "Classifier",
+        classifier: Classifier,
         top: int,
-        show: Callable[["Poll", "Classifier"], None] | None = None,
+        show: Callable[[Poll, Classifier], None] | None = None,
     ) -> Identification:
         gallery = self.gallery
         with one_thread():

@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d{1,15})?")
 _DATE = re.compile(r"(\d{3,4})-(\d\d?)(?:-(\d\d?)(?:[T ]\d\d?:[\d:.+Z-]+)?)?")
 _AMBIGUOUS = re.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}|[-+]?\d+(,\d+)+(\.\d+)?")
 
-_Span = tuple[tuple[float, int, int], tuple[float, int, int]]
+type _Span = tuple[tuple[float, int, int], tuple[float, int, int]]
 """Its first and last (number or year, month, day)."""
 
 _HOLDS: dict[str, Callable[[_Span, _Span], bool]] = {
@@ -38,7 +38,7 @@ class Condition:
     value: str
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str) -> Condition:
         found = _CONDITION.fullmatch(text)
         if not found or found[3].startswith(("=", "<", ">")):
             raise SamehandError(

@@ -25,7 +25,7 @@ _QUERIES_AT_ONCE = 256
 # The more pages there are, the more alike is the most alike stranger.
 _CAUTION_PER_TENFOLD = 0.5
 
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 
 def sort_pages(gallery: Gallery, rows: Rows, workers: int, progress: Progress) -> Rows:

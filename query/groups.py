@@ -32,7 +32,7 @@ class Sorted:
     model: str
 
     @classmethod
-    def read(cls, cache: Cache) -> "Sorted | None":
+    def read(cls, cache: Cache) -> Sorted | None:
         faults = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
         with suppress(*faults), np.load(cache.folder / _FILE, allow_pickle=False) as kept:
             return cls(kept["leaders"].astype(np.int64), str(kept["token"]), str(kept["model"]))

@@ -34,7 +34,7 @@ class PageRecord:
         """Empty where the page has none."""
         return self.document if column == "document" else self.metadata.get(column, "")
 
-    def as_hit(self, rank: int, distance: float, is_query: bool, same_page: bool) -> "Hit":
+    def as_hit(self, rank: int, distance: float, is_query: bool, same_page: bool) -> Hit:
         return Hit(*self.fields(), rank, distance, is_query, same_page)
 
 

@@ -126,7 +126,7 @@ class _Judged:
     """Of all pairs. 0 for those pages, and for the pages of the first one's prolific hand."""
 
     @classmethod
-    def of(cls, company: Company, writers: Rows) -> "_Judged":
+    def of(cls, company: Company, writers: Rows) -> _Judged:
         """Known writers are numbered from the count of pages up. Any other page has its place."""
         prolific = prolific_hands(company)
         others = company.originals()[1:]

@@ -35,7 +35,7 @@ _POINTS_TO_AN_ALLOGRAPH = 200
 _ALLOGRAPHS_TO_A_PAGE = 100
 """A writer's sample is spread over pages, so that it holds more than one pen and one day."""
 
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 
 _CHOSEN = Settings()

@@ -11,7 +11,7 @@ from scipy.linalg import inv
 from ..ingest.arrays import Floats, Integers
 from .rerank import cosines_of
 
-Scores = NDArray[np.float64]
+type Scores = NDArray[np.float64]
 
 PAGES_A_HAND = 4
 """The most that one hand may have among the pages. More would be taken for its lookalikes."""

@@ -30,7 +30,7 @@ class Question:
         group: str | None,
         top: int,
         rerank: bool,
-    ) -> "Question":
+    ) -> Question:
         """`images` is how many come with it."""
         box = None if region is None else Box.of(region)
         if not (images or ids):

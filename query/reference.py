@@ -40,7 +40,7 @@ class Reference:
     other: Pairs
 
     @classmethod
-    def of(cls, gallery: Gallery, among: Selection, where: tuple[str, ...]) -> "Reference":
+    def of(cls, gallery: Gallery, among: Selection, where: tuple[str, ...]) -> Reference:
         order = gallery.shuffled[among.flags[gallery.shuffled]]
         entries = _chosen(gallery, order, among)
         rows = np.array(list(entries), np.int64)
@@ -104,7 +104,7 @@ def _documents_of(gallery: Gallery, writer: str, among: Selection) -> dict[int, 
     return chosen
 
 
-_Round = tuple[Rows, list[tuple[int, int]]]
+type _Round = tuple[Rows, list[tuple[int, int]]]
 
 
 def _rounds(originals: Rows, hands: Rows, documents: Sequence[set[str]]) -> Iterator[_Round]:

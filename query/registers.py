@@ -9,7 +9,7 @@ from ..ingest.sheets import plain_spelling
 from .listing import natural, record_of
 from .verdicts import Document, Writer
 
-Tally = tuple[str, int, int]
+type Tally = tuple[str, int, int]
 """A value, how many pages have it, and the row of one."""
 
 

@@ -108,6 +108,6 @@ def _links(alike: Floats, least: float) -> Floats:
 
 
 def cosines_of(products: Floats) -> Floats:
-    lengths = np.sqrt(np.diag(products).clip(1e-12))
+    lengths = np.sqrt(np.diag(products).clip(1e-12), dtype=products.dtype)
     cosines: Floats = products / lengths / lengths[:, None]
     return cosines

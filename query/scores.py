@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..ingest.arrays import Floats, Integers
 from .evaluation import Estimate, Retrieval, RocPoint, Verification
 
-Shares = NDArray[np.float64]
+type Shares = NDArray[np.float64]
 
 LONGEST_HIT_LIST = 20
 RESAMPLES = 2_000

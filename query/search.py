@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -33,8 +32,7 @@ from .specimens import Specimen, describe, stored_region
 _QUERIES_AT_ONCE = 64
 _FILTERS_KEPT = 16
 
-Entries = dict[int, Entry]
-_Result = TypeVar("_Result")
+type Entries = dict[int, Entry]
 
 
 class Searcher:
@@ -77,7 +75,7 @@ class Searcher:
                 )
             yield from lists
 
-    def _settled(self, work: Callable[["Searcher"], tuple[_Result, Entries]]) -> _Result:
+    def _settled[Result](self, work: Callable[[Searcher], tuple[Result, Entries]]) -> Result:
         """Work again if pages were removed meanwhile, and verify the rows that the result shows."""
         searcher = self._successor or self
         while True:

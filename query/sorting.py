@@ -61,7 +61,7 @@ def _without_scripts(company: Company, hands: Rows, originals: Rows) -> Rows:
         limit = TWO_HANDS_PDFS if len(own) >= 2 * PAGES_A_HAND else _LOOSE_PDFS
         if _pdfs_within(company, own) > limit:
             cosines = company.cosines[np.ix_(own, own)]
-            shared = np.float32(min(np.median(cosines[~np.tri(len(own), dtype=np.bool_)]), 0.9))
+            shared = min(float(np.median(cosines[~np.tri(len(own), dtype=np.bool_)])), 0.9)
             scores = likeness((cosines - shared) / (1 - shared), company.ink[own])
             found[hands == hand] = len(hands) + np.flatnonzero(hands == hand)
             found[own] = (

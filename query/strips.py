@@ -10,7 +10,7 @@ from ..ingest.ink import SCRIPT_SIZE
 WIDTH, HEIGHT = 30 * SCRIPT_SIZE, 14 * SCRIPT_SIZE
 _LEEWAY = 2 * SCRIPT_SIZE
 
-Window = tuple[int, int, int, int]
+type Window = tuple[int, int, int, int]
 """Left, top, width and height, in the ink's pixels."""
 
 

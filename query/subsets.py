@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..ingest.arrays import Floats, Integers, kernel
 from .scores import Cohort
 
-Chosen = NDArray[np.bool_]
+type Chosen = NDArray[np.bool_]
 
 DRAWS = 50
 MOST_SAMPLES = 10

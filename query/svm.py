@@ -45,7 +45,7 @@ class Machines:
         points: Floats,
         starts: Integers,
         progress: Callable[[float], None] = lambda share: None,
-    ) -> "Machines":
+    ) -> Machines:
         count = len(starts) - 1
         weights = np.zeros((len(points), count), np.float32)
         machines = cls(settings, points, starts, weights, np.zeros((count, count), np.float32))
@@ -55,7 +55,7 @@ class Machines:
             progress((first / (count - 1)) ** 2)
         return machines
 
-    def without(self, dropped: Flags) -> "Machines":
+    def without(self, dropped: Flags) -> Machines:
         """As if those points had never been there. Only their classes' machines are trained."""
         sizes = np.add.reduceat(~dropped, self.starts[:-1], dtype=np.int64)
         left = sizes > 0

@@ -53,7 +53,7 @@ class Poll:
         return len(self.ballots)
 
     @classmethod
-    def of(cls, ballots: list[Ballot]) -> "Poll":
+    def of(cls, ballots: list[Ballot]) -> Poll:
         votes, sureness = Counter(ballot.writer for ballot in ballots), dict[str, float]()
         for ballot in ballots:
             sureness[ballot.writer] = sureness.get(ballot.writer, 0) + ballot.confidence
@@ -98,7 +98,7 @@ class Classifier:
         """The writer of each class."""
         return [self.writers[row] for row in self.rows[self.machines.starts[:-1]].tolist()]
 
-    def without(self, rows: Collection[int]) -> "Classifier":
+    def without(self, rows: Collection[int]) -> Classifier:
         """With no allograph of these pages, since a page is no evidence for itself."""
         dropped = np.isin(self.rows, list(rows))
         if not dropped.any():

@@ -50,7 +50,9 @@ def add(folder, vectors, pdfs=None, first=0):
     seen = [sighting(f"/{n}.png", str(n)) for n in range(first, first + len(vectors))]
     ids = [row["id"] for row in seen]
     pdfs = random_pdfs(random, len(ids)) if pdfs is None else pdfs
-    features = map(Features, pdfs, random.integers(-99, 99, (len(ids), 1024), np.int8))
+    features = map(
+        Features, pdfs, random.integers(-99, 99, (len(ids), 1024), np.int8), strict=False
+    )
     store.pdfs.append(
         [write_shard(store.pdfs.folder, pdf_rows(dict(zip(ids, features, strict=True))))]
     )

@@ -30,7 +30,7 @@ class Access:
     read_token: str | None = field(repr=False)
 
     @classmethod
-    def from_environment(cls, host: str) -> "Access":
+    def from_environment(cls, host: str) -> Access:
         """Not from arguments, which every user of a machine can see."""
         write, read = map(_token, (WRITE_TOKEN, READ_TOKEN))
         if write and write == read:

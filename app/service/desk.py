@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from ..cluster.pool import Pool
 from ..cluster.workers import Crash
@@ -25,8 +24,6 @@ from .follower import Follower
 from .hand_desk import HandDesk
 from .uploads import Upload, take_upload
 from .viewing import Viewing
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -116,7 +113,7 @@ class Desk:
             raise NoSuchPage(page)
         return found[1]
 
-    def decoded(self, job: Callable[[], _Result]) -> _Result:
+    def decoded[Result](self, job: Callable[[], Result]) -> Result:
         if isinstance(result := self._decoders.call(job, limits.DECODING_SECONDS), Crash):
             raise UnreadableScan(
                 f"the decoder crashed on the image, or took over {limits.DECODING_SECONDS:.0f} s. "

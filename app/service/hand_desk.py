@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ..index.cache import Cache
 from ..index.directory import IN_DOCUMENT
@@ -45,8 +45,6 @@ _DOCUMENT_PAGES = 5000
 # A small archive is sorted or trained within the request that asks for it.
 _SECONDS_FOR_GROUPS, _SECONDS_FOR_TRAINING = 0.3, 30.0
 
-_Result = TypeVar("_Result")
-
 
 @dataclass(frozen=True)
 class Writers:
@@ -75,7 +73,7 @@ class Proposed:
 
 
 class HandDesk:
-    def __init__(self, desk: "Desk") -> None:
+    def __init__(self, desk: Desk) -> None:
         self._desk, self._follower = desk, desk.follower
         self._turn, self._ending = threading.Lock(), threading.Event()
         self._latest: Examiner | None = None
@@ -211,7 +209,7 @@ class HandDesk:
             raise
         return examiner.has_sorted(self._sorted)
 
-    def _classifier(self, examiner: Examiner) -> "Classifier":
+    def _classifier(self, examiner: Examiner) -> Classifier:
         with self._turn:
             asker, training = self._training or (None, None)
             if training and training.done() and (error := training.exception()):
@@ -235,9 +233,9 @@ class HandDesk:
             raise NotReady("the service is stopping.")
 
 
-def _meanwhile(work: Callable[[], _Result]) -> Future[_Result]:
+def _meanwhile[Result](work: Callable[[], Result]) -> Future[Result]:
     """In a thread that does not keep the service from ending, as a pool's would."""
-    future: Future[_Result] = Future()
+    future: Future[Result] = Future()
 
     def run() -> None:
         try:

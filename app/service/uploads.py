@@ -106,7 +106,7 @@ def take_upload(archive: Place, upload: Upload, refit: bool) -> Taken:
 
 
 @cache
-def _ingestion(archive: Place, refit: bool) -> "Ingestion":
+def _ingestion(archive: Place, refit: bool) -> Ingestion:
     from ..cluster.crew import Crew
     from ..cluster.ingestion import Ingestion
     from ..cluster.upkeeper import upkeep_meanwhile

@@ -26,7 +26,7 @@ class Changes(Strict):
     changes: list[Change] = Field(max_length=limits.NAMED_PAGES)
 
 
-def add_naming(routes: APIRouter, desk: "Desk") -> None:
+def add_naming(routes: APIRouter, desk: Desk) -> None:
     follower, turn = desk.follower, threading.Lock()
 
     def holds(change: Change) -> bool:

@@ -44,7 +44,7 @@ class Pair(Strict):
         return Box.of(self.region) if self.region else None
 
 
-def add_questions(routes: APIRouter, desk: "Desk") -> None:
+def add_questions(routes: APIRouter, desk: Desk) -> None:
     viewing = desk.viewing
 
     def side(page: str) -> tuple[str | Upload, int | None]:

@@ -56,7 +56,7 @@ class Browsed:
     """The `before` of the pages that follow."""
 
 
-def add_web_page(app: FastAPI, desk: "Desk", access: Access) -> None:
+def add_web_page(app: FastAPI, desk: Desk, access: Access) -> None:
     app.mount(WEB_FILES, StaticFiles(directory=_FILES))
     app.add_api_route("/", lambda: FileResponse(_FILES / "index.html"), include_in_schema=False)
     routes = APIRouter(prefix=VIEW, include_in_schema=False)
@@ -67,7 +67,7 @@ def add_web_page(app: FastAPI, desk: "Desk", access: Access) -> None:
     app.include_router(routes)
 
 
-def _add_archive(routes: APIRouter, desk: "Desk", access: Access) -> None:
+def _add_archive(routes: APIRouter, desk: Desk, access: Access) -> None:
     follower, archive = desk.follower, desk.viewing.archive
 
     @routes.get("/access")

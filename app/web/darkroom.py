@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from cachetools import TTLCache, cached
 
@@ -21,8 +21,6 @@ from .pictures import Picture, Pyramid, ink_page, ink_window, jpeg, resized, sca
 ROOM_BYTES = 768 * 2**20
 KEPT_SECONDS = 600
 STRIP = 40 * SCRIPT_SIZE, 9 * SCRIPT_SIZE
-
-_Result = TypeVar("_Result")
 
 
 class Darkroom:
@@ -96,14 +94,14 @@ class Darkroom:
             for key in [key for key in self._cache if key[0] in folios]:
                 self._cache.pop(key, None)
 
-    def _from_scan(self, job: Callable[[], _Result]) -> _Result | None:
+    def _from_scan[Result](self, job: Callable[[], Result]) -> Result | None:
         """A scan that crashes its decoder is out of reach too."""
         with suppress(UnreadableScan):
-            return cast(_Result, self._decoded(job))
+            return cast(Result, self._decoded(job))
         return None
 
-    def _kept(self, make: Callable[[], _Result], *key: object) -> _Result:
-        return cast(_Result, self._once(key, make))
+    def _kept[Result](self, make: Callable[[], Result], *key: object) -> Result:
+        return cast(Result, self._once(key, make))
 
 
 def _made(key: object, make: Callable[[], Any]) -> Any:

@@ -33,7 +33,7 @@ class Folio:
     """The id of its stored ink. Without one, the ink is found in the first of the files."""
 
     @classmethod
-    def stored(cls, entry: Entry) -> "Folio":
+    def stored(cls, entry: Entry) -> Folio:
         return cls(entry["id"], tuple(entry["sources"]), entry["reading"])
 
     @property
@@ -54,7 +54,7 @@ class Writing:
     scan_size: tuple[int, int]
     """Width and height."""
 
-    def within(self, box: Box) -> "Writing":
+    def within(self, box: Box) -> Writing:
         contours = box.of_ink(self.contours, self.to_scan, *self.scan_size[::-1])
         return replace(self, contours=contours)
 

@@ -84,7 +84,9 @@ def reasons_for(
         found = evidence(model, form, writings[0].contours, writings[1].contours)
         pyramids = list(decoding)
     glows = tuple(_glow(marks, found.cosine) for marks in found.marks)
-    shapes = tuple(tuple(map(_shape, writings, pyramids, pair.tolist())) for pair in found.shapes)
+    shapes = tuple(
+        tuple(map(_shape, writings, pyramids, pair.tolist(), strict=True)) for pair in found.shapes
+    )
     return Reasons(*plotted, tuple(each.shows for each in pyramids), found.cosine, glows, shapes)
 
 

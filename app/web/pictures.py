@@ -41,7 +41,7 @@ class Pyramid:
     scan_size: tuple[int, int]
 
     @classmethod
-    def of(cls, pixels: Grey, shows: Shows, scan_size: tuple[int, int]) -> "Pyramid":
+    def of(cls, pixels: Grey, shows: Shows, scan_size: tuple[int, int]) -> Pyramid:
         levels = [pixels]
         while max(levels[-1].shape) > TILE:
             levels.append(_half_of(levels[-1]))
