@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ingest.arrays import Floats, Integers, kernel
+from ..ingest.arrays import Floats, Integers
+from ..ingest.compiling import kernel
 from .selection import Rows
 
 type Distances = NDArray[np.float64]

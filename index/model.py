@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..ingest.arrays import Floats, Integers, kernel
+from ..ingest.arrays import Floats, Integers
+from ..ingest.compiling import kernel
 from ..ingest.contours import Contours
 from ..ingest.patches import patches
 

@@ -1,9 +1,7 @@
-"""Names for the arrays that pass between steps, and the decorator that compiles hot loops."""
+"""Names for the arrays that pass between steps."""
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,16 +14,6 @@ type Mask = NDArray[np.uint8]
 type Flags = NDArray[np.bool_]
 type Floats = NDArray[np.float32]
 type Integers = NDArray[np.integer[Any]]
-
-
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile with Numba.
-
-    Numba's cache only notices changes to a kernel's own file, so a kernel calls no kernel and
-    reads no constant from another file.
-    """
-    options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast(Function, cast(Any, numba).njit(**options)(function))
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:

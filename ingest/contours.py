@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .arrays import Integers, Mask, kernel
+from .arrays import Integers, Mask
+from .compiling import kernel
 from .runs import find_runs
 
 STEPS = np.array([(1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1)], np.int32)

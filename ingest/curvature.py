@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .arrays import Floats, Mask, kernel
+from .arrays import Floats, Mask
+from .compiling import kernel
 
 BLOCKS, ZONES = 49, 7
 DIRECTIONS = 32

@@ -5,7 +5,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from .arrays import Grey, kernel
+from .arrays import Grey
+from .compiling import kernel
 
 MIN_CONTRAST = 16
 """Marks that are darker than their paper by less than this, out of 255, are never ink."""

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, Integers, Mask, kernel
+from .arrays import Floats, Integers, Mask
+from .compiling import kernel
 from .contours import Contours
 from .runs import components
 from .texture import InkRuns, ink_runs, normalised

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .arrays import Flags, Floats, Integers, Mask, kernel, weighted_median
+from .arrays import Flags, Floats, Integers, Mask, weighted_median
+from .compiling import kernel
 from .contours import Contours
 from .size import DIRECTIONS, Swings, find_swings, script_size
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Flags, Floats, Grey, Integers, kernel, weighted_median
+from .arrays import Flags, Floats, Grey, Integers, weighted_median
+from .compiling import kernel
 from .runs import components
 
 _FAINTEST = 0.4

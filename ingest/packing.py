@@ -8,7 +8,8 @@ import zlib
 
 import numpy as np
 
-from .arrays import Integers, kernel
+from .arrays import Integers
+from .compiling import kernel
 from .contours import STEPS, Contours
 from .texture import ink_runs
 

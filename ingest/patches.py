@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Integers, kernel
+from .arrays import Floats, Integers
+from .compiling import kernel
 from .contours import Contours
 
 SIDE = 3

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .arrays import Grey, Integers, Mask, kernel
+from .arrays import Grey, Integers, Mask
+from .compiling import kernel
 from .darkness import CREST
 from .layout import Region
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .arrays import Integers, Mask, kernel
+from .arrays import Integers, Mask
+from .compiling import kernel
 
 # In heights of the text.
 _WIDEST_CHARACTER = 1.2

@@ -5,7 +5,8 @@ Lengths are in pixels, and suit writing from half the standard script size upwar
 
 import numpy as np
 
-from .arrays import Floats, Grey, Integers, kernel
+from .arrays import Floats, Grey, Integers
+from .compiling import kernel
 from .runs import find_runs
 
 SHORTEST_LINE = 380

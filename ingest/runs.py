@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .arrays import Flags, Grey, Integers, kernel
+from .arrays import Flags, Grey, Integers
+from .compiling import kernel
 
 
 def find_runs(picture: Grey, level: int = 0) -> Integers:

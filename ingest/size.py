@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Flags, Floats, Integers, kernel
+from .arrays import Flags, Floats, Integers
+from .compiling import kernel
 from .contours import Contours
 
 MAX_SKEW = np.radians(8)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Integers, kernel
+from .arrays import Floats, Integers
+from .compiling import kernel
 from .contours import Contours
 
 LEG = 8

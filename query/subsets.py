@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ingest.arrays import Floats, Integers, kernel
+from ..ingest.arrays import Floats, Integers
+from ..ingest.compiling import kernel
 from .scores import Cohort
 
 type Chosen = NDArray[np.bool_]

@@ -10,7 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..ingest.arrays import Flags, Floats, Integers, kernel
+from ..ingest.arrays import Flags, Floats, Integers
+from ..ingest.compiling import kernel
 
 _TOLERANCE = 1e-3
 _SUREST = 1e-6
