@@ -1,5 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
+PACKAGE ?= --editable .
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
 
@@ -9,13 +10,13 @@ install: $(READY)
 
 $(READY): pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv --clear $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt $(PACKAGE)'[dev]'
 	touch $@
 
 demo: $(READY)
 	$(BIN)/samehand demo
 
-# The tests start hundreds of processes, each of which would compile the package again.
+# The tests start hundreds of processes, each of which would make its bytecode again.
 test: export PYTHONDONTWRITEBYTECODE =
 test: $(READY)
 	$(BIN)/python tests/compile_kernels.py

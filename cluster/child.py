@@ -3,6 +3,7 @@
 `multiprocessing` would import the user's script again in the child, so this talks over pipes.
 """
 
+import logging
 import os
 import pickle
 import signal
@@ -98,6 +99,7 @@ def _end_with(parent: int) -> None:
 
 def _serve() -> None:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    logging.basicConfig(format="samehand: %(message)s")
     results = os.fdopen(os.dup(1), "wb")
     # Whatever a library prints must not mix with the results.
     os.dup2(2, 1)

@@ -25,7 +25,11 @@ class Crew:
     def enlarge(self) -> None:
         """Start Ray. No job may be running."""
         if self._may_start_ray and isinstance(self.workers, Child):
+            from ..ingest.compiling import announce_first_run
+
             self.workers.close()
+            # What Ray's workers print is not shown.
+            announce_first_run()
             self.workers = Actors(self._size or cores())
 
     def spread(self, address: str, needs: Needs) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..ingest.errors import DamagedArchive, StorageFault
 from ..ingest.places import Place
+from ..ingest.user_cache import is_writable, user_cache
 
 FOLDER = "cache"
 SPREAD = "spread"
@@ -25,9 +26,8 @@ class Cache:
     def __init__(self, archive: Place, on_this_machine: bool = False) -> None:
         chosen, inside = os.environ.get("SAMEHAND_CACHE"), Path(archive.address, FOLDER, _VERSION)
         if chosen or on_this_machine or archive.on_s3 or not _writable(inside):
-            users = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "samehand")
             name = hashlib.sha256(archive.address.encode()).hexdigest()[:16]
-            inside = Path(chosen or users, name, _VERSION).expanduser().absolute()
+            inside = Path(chosen or user_cache(), name, _VERSION).expanduser().absolute()
         self.folder, self._top = inside, inside.parent
 
     def part(self, name: str) -> Cache:
@@ -79,5 +79,4 @@ def delete(folder: Path) -> None:
 
 def _writable(folder: Path) -> bool:
     """Another user may have made its files."""
-    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
-    return all(os.access(path, os.W_OK) for path in (nearest, *folder.glob("*.lock")))
+    return is_writable(folder) and all(map(is_writable, folder.glob("*.lock")))

@@ -1,4 +1,4 @@
-"""Run before the tests, whose processes would otherwise all compile the same kernels at once."""
+"""Run before the tests, so that none of them waits for the compiler or sees its notice."""
 
 import tempfile
 from pathlib import Path

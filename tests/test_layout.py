@@ -1,6 +1,9 @@
 import ast
+import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -31,6 +34,16 @@ def test_imports_run_one_way(part):
 
 def test_only_the_cluster_imports_ray():
     assert [part for part in PARTS if "ray" in imports(part)] == ["cluster"]
+
+
+def test_every_library_is_a_declared_dependency():
+    """The tests' own libraries would hide a missing one."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+    imported = {name for part in PARTS for name in imports(part)}
+    providers = packages_distributions()
+    for name in imported - {*PARTS, *sys.stdlib_module_names}:
+        assert declared & {found.lower().replace("_", "-") for found in providers[name]}, name
 
 
 def test_the_command_line_starts_without_heavy_libraries():

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..cluster.jobs import warm_up
 from ..cluster.pool import Pool
 from ..cluster.workers import Crash
 from ..index.directory import Entry
 from ..index.removal import remove_by_id
 from ..index.saved import Site
 from ..index.store import Store
+from ..ingest.compiling import announce_first_run
 from ..ingest.errors import NoSuchPage, StorageFault, UnreadableScan
 from ..ingest.places import Place
 from ..query.filters import Condition, matching
@@ -54,6 +56,9 @@ class Desk:
         self.viewing = Viewing(archive, self.follower, self.decoded)
 
     def start(self) -> None:
+        if announce_first_run():
+            # Within a request, compiling would count against the decoder's time.
+            self._decoders.call(warm_up)
         self.follower.start()
         self.viewing.start()
 
