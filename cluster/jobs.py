@@ -17,7 +17,7 @@ from ..ingest.decode import open_scan
 from ..ingest.errors import UnreadableScan
 from ..ingest.fetching import Changed, Spool, regions_of
 from ..ingest.outcomes import BLANK, Outcome, page_id
-from ..ingest.pages import Page, digest_of, read_page, writing_on
+from ..ingest.pages import Page, read_page, writing_on
 from ..ingest.pickling import Travelling
 from ..ingest.places import Place
 from ..ingest.sources import WEB, SourceFile
@@ -79,10 +79,12 @@ class Survey:
         found: Surveyed = []
         for file in self.files:
             try:
-                with self.spool.open(file) as content:
-                    digest = digest_of(content)
-                    with _time_limit(self.seconds), open_scan(content) as scan:
-                        pages, regions = scan.page_count, regions_of(file)
+                with (
+                    self.spool.open(file) as (content, digest),
+                    _time_limit(self.seconds),
+                    open_scan(content) as scan,
+                ):
+                    pages, regions = scan.page_count, regions_of(file)
                 marked = regions.digest if regions else None
                 found += ((Leaf(file, digest, pages, n + 1, marked), None) for n in range(pages))
             except Exception as error:
@@ -133,7 +135,7 @@ class Read:
     def _read(self, file: SourceFile, leaves: list[Leaf]) -> dict[str, Page | Outcome]:
         found: dict[str, Page | Outcome] = {}
         try:
-            with self.spool.open(file, leaves[0].digest) as content, ExitStack() as opened:
+            with self.spool.open(file, leaves[0].digest) as (content, _), ExitStack() as opened:
                 with _time_limit(self.seconds):
                     scan, regions = opened.enter_context(open_scan(content)), regions_of(file)
                 if (regions.digest if regions else None) != leaves[0].regions:

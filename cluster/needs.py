@@ -1,7 +1,6 @@
 """What a command needs of each node: the archive and the sources, as its own machine sees them."""
 
 import os
-import socket
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -103,9 +102,9 @@ def _holder(root: str) -> str:
 def _reach(source: SourceFile | str) -> None:
     path = source.path if isinstance(source, SourceFile) else source
     if path.startswith(WEB):
-        parts = urlsplit(path)
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-        socket.create_connection((parts.hostname, port), _ANSWER_SECONDS).close()
+        from ..ingest.web import knock
+
+        knock(path, _ANSWER_SECONDS)
     elif isinstance(source, str):
         Place(path).info() if path.startswith(S3) else Path(path).stat()
     else:

@@ -35,7 +35,9 @@ class Store:
         marker = self.folder / _MARKER
         try:
             if not marker.exists():
-                occupied = self.folder.info().is_file or any(map(_counts, self.folder.entries()))
+                occupied = self.folder.info().is_file or any(
+                    _counts(entry.base_name) for entry in self.folder.entries()
+                )
                 # Another command may have begun the archive since the first look.
                 if not (occupied and marker.exists()):
                     if occupied:
@@ -78,6 +80,5 @@ class Store:
         return read()
 
 
-def _counts(entry: object) -> bool:
-    name: str = entry.base_name  # type: ignore[attr-defined]
+def _counts(name: str) -> bool:
     return not (name.startswith(".") or name.endswith(DRAFT) or name == "lost+found")

@@ -11,16 +11,34 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from cachetools import LRUCache
+
 from .errors import UnreadableScan
+from .markup import MAX_BYTES, Regions, read_regions
 from .pages import digest_of
 from .places import Place
-from .regions import MAX_BYTES, Regions, read_regions
 from .sources import WEB, SourceFile, is_remote
 
 HELD_BYTES, _HELD_FILES = 512 * 2**20, 256
 
-_latest: dict[str, tuple[BinaryIO, int, str | None]] = {}
-"""The files that this process holds, with their sizes and digests, oldest first."""
+type Hashed = tuple[BinaryIO, str]
+"""An open file and its digest."""
+
+
+class _Held(LRUCache[str, Hashed]):
+    """A process's latest files. They have no names, so none outlives a process that is killed."""
+
+    @staticmethod
+    def getsizeof(value: Hashed) -> int:
+        size = os.fstat(value[0].fileno()).st_size
+        return min(max(size, HELD_BYTES // _HELD_FILES), HELD_BYTES)
+
+    def __delitem__(self, name: str) -> None:
+        self[name][0].close()
+        super().__delitem__(name)
+
+
+_held = _Held(HELD_BYTES)
 
 
 class Changed(Exception):
@@ -37,17 +55,19 @@ class Spool:
     folder: Path | None
 
     @contextmanager
-    def open(self, file: SourceFile, digest: str | None = None) -> Iterator[BinaryIO]:
-        """Raises `Changed`, since a page's id must be that of the bytes that were decoded."""
+    def open(self, file: SourceFile, digest: str | None = None) -> Iterator[Hashed]:
+        """It is hashed unless its `digest` is known.
+
+        Raises `Changed`, since a page's id must be that of the bytes that were decoded.
+        """
         if is_remote(file.path):
-            with (
-                _spooled(self.folder, file, digest) if self.folder else _held(file, digest) as kept
-            ):
+            kept = _spooled(self.folder, file, digest) if self.folder else _hold(file, digest)
+            with kept[0]:
                 yield kept
             return
         with Path(file.path).open("rb") as content:
             try:
-                yield content
+                yield content, digest or digest_of(content)
             finally:
                 facts = os.fstat(content.fileno())
                 if (facts.st_size, facts.st_mtime_ns) != (file.size, file.modified):
@@ -58,36 +78,30 @@ class Spool:
             (self.folder / _name(file)).unlink(missing_ok=True)
 
 
-def _spooled(folder: Path, file: SourceFile, digest: str | None) -> BinaryIO:
+def _spooled(folder: Path, file: SourceFile, digest: str | None) -> Hashed:
     if not (path := folder / _name(file)).exists():
         draft = folder / uuid.uuid4().hex
         try:
-            with draft.open("w+b") as content:
-                _fetch(file, digest, content)
+            with draft.open("w+b") as fetched:
+                digest = _fetch(file, digest, fetched)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-    return path.open("rb")
+    return (content := path.open("rb")), digest or digest_of(content)
 
 
-def _held(file: SourceFile, digest: str | None) -> BinaryIO:
-    """The files have no names, so none outlives a process that is killed."""
-    content, size, found = _latest.pop(_name(file), (None, 0, None))
+def _hold(file: SourceFile, digest: str | None) -> Hashed:
+    name = _name(file)
     # A web server's file has no stamp, so each hashing must fetch it anew.
-    if not (content and digest and digest == found):
+    if name in _held and _held[name][1] != digest:
+        del _held[name]
+    if name not in _held:
         with ExitStack() as opened:
-            _fetch(file, digest, content := opened.enter_context(tempfile.TemporaryFile()))
-            content.flush()
+            fetched = opened.enter_context(tempfile.TemporaryFile())
+            _held[name] = fetched, _fetch(file, digest, fetched)
             opened.pop_all()
-        found, size = digest or digest_of(content), content.seek(0, os.SEEK_END)
-    _latest[_name(file)] = content, size, found
-    while len(_latest) > 1 and (
-        len(_latest) > _HELD_FILES or sum(size for _, size, _ in _latest.values()) > HELD_BYTES
-    ):
-        _latest.pop(next(iter(_latest)))[0].close()
-    again = os.fdopen(os.dup(content.fileno()), "rb")
-    again.seek(0)
-    return again
+    content, found = _held[name]
+    return os.fdopen(os.dup(content.fileno()), "rb"), found
 
 
 def _name(file: SourceFile) -> str:
@@ -106,13 +120,16 @@ def regions_of(file: SourceFile) -> Regions | None:
     return None
 
 
-def _fetch(file: SourceFile, digest: str | None, into: BinaryIO) -> None:
+def _fetch(file: SourceFile, digest: str | None, into: BinaryIO) -> str:
+    """Returns the digest."""
     if file.path.startswith(WEB):
-        from .iiif import download
+        from .iiif_images import download
 
         download(file.path, into)
     else:
         with Place(file.path).open() as content:
             shutil.copyfileobj(content, into, 16 * 2**20)
-    if digest and digest != digest_of(into):
+    into.flush()
+    if digest not in (None, found := digest_of(into)):
         raise Changed
+    return found

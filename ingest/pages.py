@@ -10,8 +10,9 @@ from .contours import Contours
 from .decode import Scan
 from .fingerprint import fingerprint
 from .ink import Ink, find_ink
+from .markup import Regions
 from .pdfs import measure
-from .regions import Regions, limit
+from .regions import limit
 
 
 @dataclass(frozen=True)

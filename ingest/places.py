@@ -107,7 +107,9 @@ class Place:
 
 
 def _endpoint() -> str | None:
-    return os.environ.get("AWS_ENDPOINT_URL")
+    """Delta Lake obeys each of these, so Arrow must, or shards would go to another server."""
+    names = "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"
+    return next(filter(None, map(os.environ.get, names)), None)
 
 
 @cache

@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Grey, Mask
 from .errors import UnreadableScan
-from .markup import MAX_BYTES, MarkedPage, Regions, read_regions
-
-__all__ = ["MAX_BYTES", "Regions", "limit", "read_regions", "region_names"]
+from .markup import MarkedPage, Regions
 
 _ASPECT_TOLERANCE = 0.03
 _MASK_SIDE = 800

@@ -13,14 +13,15 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from .errors import SamehandError
-from .sources import WEB, source_name
+from .sources import WEB, is_remote, source_name
+from .urls import plain_scheme
 
 MAX_BYTES = 256 * 2**20
+MAX_COLUMNS = 1_000
 TITLE_ROWS = 100
 """The most rows that may stand above the header."""
 
 _SEPARATORS = ",;\t|"
-_URL = re.compile(r"(s3|https?)://", re.IGNORECASE)
 # A column with gaps in it is often saved as decimals.
 _PAGE = re.compile(r"(\d{1,9})([.,]0+)?(E\+0+)?")
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
@@ -40,7 +41,7 @@ class Row:
 
     @property
     def is_url(self) -> bool:
-        return bool(_URL.match(self.path))
+        return is_remote(self.path)
 
     def error(self, message: str) -> SamehandError:
         return _error(self.sheet, self.line, message)
@@ -74,6 +75,8 @@ def read_sheet(
     keys = list(map(plain_spelling, header))
     while not keys[-1]:
         keys.pop()
+    if len(keys) > MAX_COLUMNS:
+        raise _error(sheet, above, f"there are more than {MAX_COLUMNS:,} columns. Remove some.")
     for key, columns in Counter(filter(None, keys)).items():
         if columns > 1:
             raise _error(sheet, above, f"two columns are named {key!r}. Rename or remove one.")
@@ -105,8 +108,8 @@ def read_sheet(
             raise _error(
                 sheet, line, f"the row with {first!r} has no {empty}. Fill it in or remove the row."
             )
-        written, page = cells.pop("path"), _page(sheet, line, cells.pop("page", ""))
-        path, *rivals = [written] if _URL.match(written) else folder.find(written)
+        written, page = plain_scheme(cells.pop("path")), _page(sheet, line, cells.pop("page", ""))
+        path, *rivals = [written] if is_remote(written) else folder.find(written)
         if rivals:
             raise _error(
                 sheet,
@@ -144,7 +147,8 @@ def _text(sheet: str) -> str:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise SamehandError(f"{sheet} is larger than {MAX_BYTES >> 20} MB. Split it.")
-        return content.decode("utf-8-sig")
+        # UTF-16 without its mark would pass for UTF-8, but for the zeros that no text has.
+        return content.replace(b"\0", b"\xff").decode("utf-8-sig")
     except OSError as error:
         raise SamehandError(f"{sheet}: the file cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -236,7 +240,8 @@ class _Folder:
         for exact in (self._root / written, self._root / path):
             if os.path.lexists(exact):
                 return [os.path.normpath(exact)]
-        found = [self._root]
+        # Each step back would multiply the matches.
+        found, path = [self._root], Path(os.path.normpath(path))
         for place, part in enumerate(path.parts, 1):
             last = place == len(path.parts)
             found = [match for folder in found for match in self._within(folder, part, last)]

@@ -11,6 +11,7 @@ from .errors import SamehandError, Unavailable
 from .pickling import Travelling
 from .places import S3, Place
 from .regions import region_names
+from .urls import without_credentials
 
 # File servers and desktops keep thumbnails and deleted files in these, and in hidden folders.
 _SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX"})
@@ -72,11 +73,8 @@ def as_text(path: str) -> str:
 
 
 def source_name(source: str | os.PathLike[str]) -> str:
-    if (path := absolute(source)).startswith(WEB):
-        from .web import without_credentials
-
-        return without_credentials(path)
-    return as_text(path)
+    path = absolute(source)
+    return without_credentials(path) if path.startswith(WEB) else as_text(path)
 
 
 def list_scans(sources: Iterable[str | os.PathLike[str]]) -> Listing:
@@ -183,11 +181,6 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _list_s3(prefix: Place, listing: Listing) -> None:
-    def described(info: object) -> SourceFile | None:
-        path, size, modified = info.path, info.size, info.mtime  # type: ignore[attr-defined]
-        # Listings give milliseconds, but a request for one object gives whole seconds.
-        return SourceFile(S3 + path, size, int(modified.timestamp())) if size is not None else None
-
     try:
         if (info := prefix.info()).is_file:
             names = region_names(prefix.address)
@@ -202,8 +195,9 @@ def _list_s3(prefix: Place, listing: Listing) -> None:
             f"{prefix} cannot be listed ({error}). Check the address and the AWS_* settings."
         ) from error
     below = len(prefix.address) - len(S3)
-    found = {
-        S3 + info.path: described(info)
+    found: dict[str, SourceFile | None] = {
+        # Listings give milliseconds, but a request for one object gives whole seconds.
+        S3 + info.path: SourceFile(S3 + info.path, info.size, int(info.mtime.timestamp()))
         for info in objects
         if info.is_file and not any(map(is_system_folder, info.path[below:].split("/")[:-1]))
     }

@@ -1,17 +1,16 @@
 """Fetching from servers that may be slow, busy or broken, within bounds of time and size."""
 
-import hashlib
 import http.client
 import io
 import os
-import re
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from typing import Any, BinaryIO
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
@@ -20,6 +19,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import Url, parse_url
 
 from .errors import UnreadableScan
+from .urls import resolve
 
 TIMEOUT = 60.0
 """Seconds of silence. An image server may need many to convert a large scan."""
@@ -38,11 +38,7 @@ MAX_REDIRECTS = 10
 _ATTEMPTS = 4
 _FIRST_PAUSE = 0.5
 _BUSY = (429, 502, 503, 504)
-_LOGIN = re.compile(r"^(\s*\w+://)(?:[^/:\[]*:(?!\d+/).*|[^/?#]*)@")
-_SECRET = re.compile(
-    r"(?i)([?&;][\w.-]*(?:api.?key|wskey|credential|password|secret|token)=)[^&#]*"
-)
-_SECRET_OR_NAME = re.compile(r"(?i)([?&;](?:auth|key|sig|(?:x-\w+-)?signature)=)([^&#]{20,})")
+_BAD_NAME = "the name of the server or proxy is not valid. Check it."
 
 # For each server that sent Retry-After, when this process may ask it for anything again.
 _closed_until: dict[str | None, float] = {}
@@ -54,16 +50,6 @@ class Refused(UnreadableScan):
 
 class NoAnswer(OSError):
     """The server could not be reached, or did not finish its answer."""
-
-
-def without_credentials(url: str) -> str:
-    """A long "key" or "signature" may be an item's name, so those stay distinct."""
-    url = _SECRET.sub(r"\1...", _LOGIN.sub(r"\1", url))
-    return _SECRET_OR_NAME.sub(lambda found: f"{found[1]}...{_fingerprint(found[2])}", url)
-
-
-def _fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def fetch(url: str, into: BinaryIO, max_bytes: int, accept: str = "*/*") -> str:
@@ -98,12 +84,20 @@ def fetch(url: str, into: BinaryIO, max_bytes: int, accept: str = "*/*") -> str:
             patience -= pause
 
 
-def resolve(base: str, reference: str) -> str:
-    """A malformed reference is left as it is, for `fetch` to refuse."""
+def knock(url: str, seconds: float) -> None:
+    """Connect as `fetch` would, to the server or its proxy, and ask for nothing."""
+    address = _checked(url)
     try:
-        return urljoin(base, reference.strip())
+        first = parse_url(_proxy_for(address) or url)
+        port = first.port or (443 if first.scheme == "https" else 80)
+        socket.create_connection((str(first.host).strip("[]"), port), seconds).close()
     except ValueError:
-        return reference
+        raise UnreadableScan(_BAD_NAME) from None
+
+
+def _proxy_for(address: Url) -> str | None:
+    proxy = None if proxy_bypass(str(address.netloc)) else getproxies().get(str(address.scheme))
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
 
 def _checked(url: str) -> Url:
@@ -147,10 +141,9 @@ def _failure(status: int) -> Exception:
 
 @contextmanager
 def _answer(address: Url, accept: str) -> Iterator[BaseHTTPResponse]:
-    proxy = None if proxy_bypass(str(address.netloc)) else getproxies().get(str(address.scheme))
     headers = {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": _user_agent()}
     try:
-        answer = _connections(proxy, os.getpid()).request(
+        answer = _connections(_proxy_for(address), os.getpid()).request(
             "GET",
             address.url,
             headers=headers,
@@ -166,7 +159,7 @@ def _answer(address: Url, accept: str) -> Iterator[BaseHTTPResponse]:
             answer.close()
             answer.release_conn()
     except exceptions.LocationValueError:
-        raise UnreadableScan("the name of the server or proxy is not valid. Check it.") from None
+        raise UnreadableScan(_BAD_NAME) from None
     except exceptions.HTTPError as error:
         # The library's messages quote the URL.
         raise NoAnswer(_cause(getattr(error, "reason", error))) from None
@@ -212,7 +205,7 @@ def _user_agent() -> str:
 def _connections(proxy: str | None, process: int) -> urllib3.PoolManager:
     """`process` keeps a forked child off its parent's sockets."""
     if proxy:
-        address = parse_url(proxy if "://" in proxy else f"http://{proxy}")
+        address = parse_url(proxy)
         login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
         pools: urllib3.PoolManager = urllib3.ProxyManager(address.url, proxy_headers=login)
     else:
@@ -224,8 +217,8 @@ def _connections(proxy: str | None, process: int) -> urllib3.PoolManager:
 class _PacedSocket(io.RawIOBase):
     """A socket's timeout starts afresh with every byte, so alone it never stops a trickle."""
 
-    def __init__(self, socket: io.RawIOBase) -> None:
-        self._socket, self._start, self._received = socket, time.monotonic(), 0
+    def __init__(self, raw: io.RawIOBase) -> None:
+        self._socket, self._start, self._received = raw, time.monotonic(), 0
 
     def readable(self) -> bool:
         return True

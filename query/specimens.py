@@ -20,10 +20,10 @@ from ..ingest.errors import SamehandError, UnreadableScan
 from ..ingest.fetching import regions_of
 from ..ingest.fingerprint import fingerprint
 from ..ingest.ink import find_ink
+from ..ingest.markup import Regions
 from ..ingest.outcomes import page_id
 from ..ingest.pages import digest_of, writing_on
 from ..ingest.pdfs import measure
-from ..ingest.regions import Regions
 from ..ingest.sources import absolute, local_scan, source_name
 from .boxes import Box
 

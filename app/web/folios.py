@@ -16,7 +16,7 @@ from ..ingest.decode import open_scan
 from ..ingest.errors import SamehandError
 from ..ingest.fetching import Changed, Spool
 from ..ingest.ink import find_ink
-from ..ingest.pages import digest_of, writing_on
+from ..ingest.pages import writing_on
 from ..ingest.places import S3, Place
 from ..ingest.sources import SourceFile, is_remote, local_file
 from ..query.boxes import Box
@@ -90,9 +90,9 @@ def scan_of(archive: Place | None, folio: Folio) -> Grey | None:
             with (
                 suppress(OSError, SamehandError, Changed),
                 tempfile.TemporaryDirectory() as spool,
-                Spool(Path(spool)).open(file) as content,
+                Spool(Path(spool)).open(file) as (content, digest),
             ):
-                if digest_of(content) == folio.digest:
+                if digest == folio.digest:
                     with open_scan(content) as scan:
                         return scan.page(folio.page, colour=True)
     return None

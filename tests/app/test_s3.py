@@ -4,12 +4,15 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pyarrow as pa
 import pytest
 from pyarrow import fs
 
 import samehand
 import scans
 from s3_server import serve_s3
+from samehand.index.shards import write_shard
+from samehand.index.store import Store
 from samehand.ingest.places import Place
 from scans import counts
 
@@ -123,3 +126,14 @@ def test_wrong_addresses_and_keys_are_named(archive, bucket, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
     done = scans.run("ingest", archive.location, bucket)
     assert done.returncode == 2 and "AWS_*" in done.stderr and "mistyped" not in done.stderr
+
+
+@pytest.mark.parametrize("name", ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"])
+def test_shards_and_their_log_go_to_one_server(server, bucket, monkeypatch, name):
+    """The relay and the server behind it stand for two."""
+    monkeypatch.setenv(name, f"http://127.0.0.1:{server.minio_port}")
+    server.requests.clear()
+    table = Store(bucket).ink
+    table.append([write_shard(table.folder, pa.table({"id": ["a"]}))])
+    relayed = {path.rpartition(".")[2] for method, path in server.requests if method == "PUT"}
+    assert relayed in (set(), {"json", "parquet"})

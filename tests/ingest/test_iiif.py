@@ -10,7 +10,7 @@ from PIL import Image
 
 import scans
 from iiif_server import IiifServer
-from samehand.ingest import iiif
+from samehand.ingest import iiif, iiif_images, iiif_json
 from samehand.ingest.errors import SamehandError, UnreadableScan
 
 PAGES = [(0, 0), (0, 1)]
@@ -25,7 +25,7 @@ def server():
 
 def picture(canvas):
     file = io.BytesIO()
-    iiif.download(canvas.image, file)
+    iiif_images.download(canvas.image, file)
     return Image.open(file)
 
 
@@ -191,6 +191,27 @@ def test_counts_are_limited(server, monkeypatch, limit):
     assert listed(server.collection("three", urls[:3])) == (urls[:3], {})
     with pytest.raises(SamehandError, match="more than 3"):
         iiif.list_canvases(server.collection("four", urls))
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "most"), [(iiif, "MAX_CHARACTERS", 500), (iiif_json, "MAX_LIST", 50)]
+)
+def test_a_short_document_cannot_stand_for_a_vast_one(server, monkeypatch, module, limit, most):
+    monkeypatch.setattr(module, limit, most)
+    member = server.publish("/m", {"type": "Manifest", "items": [0] * 51})
+    with pytest.raises(SamehandError, match=f"/all/collection: it has more than {most}"):
+        iiif.list_canvases(server.collection("all", [member]))
+
+
+def test_an_address_in_capitals_is_not_taken_for_a_path(server):
+    (canvas,), _ = painted(server, STATIC | {"id": "HTTPS://127.0.0.1/A.jpg"})
+    assert canvas.image == "https://127.0.0.1/A.jpg"
+
+
+def test_static_files_of_version_3_are_asked_for_at_their_largest(server):
+    limits = {"maxWidth": 900, "sizes": [{"width": 90, "height": 60}]}
+    url = server.manifest("m", PAGES[:1], 3, limits, level=0, stated=True)
+    assert "/full/max/" in iiif.list_canvases(url)[0][0].image
 
 
 def test_nesting_is_limited(server):

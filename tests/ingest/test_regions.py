@@ -8,7 +8,8 @@ import scans
 from samehand.ingest import markup
 from samehand.ingest.errors import UnreadableScan
 from samehand.ingest.ink import find_ink
-from samehand.ingest.regions import limit, read_regions, region_names
+from samehand.ingest.markup import read_regions
+from samehand.ingest.regions import limit, region_names
 
 BOX = 100, 200, 700, 600
 SMALL = 300, 300, 400, 400

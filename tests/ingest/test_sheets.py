@@ -65,6 +65,9 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(folder, content):
         ("Title\nfile;writer\na;b", "columns path and writer.*'file', 'writer'"),
         (CLEAN.encode("cp1252"), "line 3: this is not UTF-8.*CSV UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("path,writer\nbox/a.png,x\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
+        ("path,writer\nb\0x/a.png,x\n", "line 2: this is not UTF-8"),
+        pytest.param("path," * 1000 + "writer", "more than 1,000 columns", id="wide"),
         ("path,writer,Writer\n", "line 1: two columns are named 'writer'"),
         ("path,writer\n\na.png,Müller, Zoë\n", "line 3: 'Zoë' stands beyond the last column"),
         ("path,writer,,\na.png,Müller, Zoë,\n", "line 2: 'Zoë' stands beyond the last column"),
@@ -92,6 +95,18 @@ def test_urls_absent_files_and_other_columns_are_left_to_the_caller(folder):
     assert [row.path for row in rows] == [*paths[:2], str(folder / "gone.png"), str(paths[3])]
     assert [row.is_url for row in rows] == [True, True, False, False]
     assert rows[0].cells == {"Shelf mark": "01"}
+
+
+def test_an_address_that_was_given_a_capital_is_still_one(folder):
+    (row,) = read(folder, "path\nHttps://example.org/M?token=hush", ())
+    assert row.path == "https://example.org/M?token=hush"
+    assert "hush" not in row.written
+
+
+def test_steps_back_do_not_multiply_the_matches(folder):
+    (folder / "BOX").mkdir()
+    (row,) = read(folder, "path\n" + "Box/../" * 8 + "box/A", ())
+    assert row.path == str(folder / "box/a.png")
 
 
 def test_a_row_must_pick_a_page_that_its_file_has(folder):

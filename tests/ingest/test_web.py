@@ -11,6 +11,7 @@ import pytest
 from iiif_server import IiifServer
 from samehand.ingest import web
 from samehand.ingest.errors import UnreadableScan
+from samehand.ingest.urls import without_credentials
 
 
 @pytest.fixture
@@ -179,9 +180,22 @@ def test_the_usual_proxy_setting_is_followed(server, monkeypatch):
         assert get(server.url("/page")) == b'"ink"'
 
 
+def test_a_knock_goes_where_a_fetch_would(server, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(ConnectionRefusedError):
+            web.knock(server.url("/page"), 5)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    web.knock(server.url("/page"), 5)
+    with pytest.raises(UnreadableScan, match="valid http"):
+        web.knock("http://127.0.0.1:99999/page", 5)
+
+
 def test_hiding_credentials_never_merges_two_items():
     for tail in "?signature=Cod.12", "?author=Ann&key=7", "/box@2/manifest":
-        assert web.without_credentials(url := f"http://127.0.0.1:80/m{tail}") == url
-    hidden = {web.without_credentials(f"/m?key={'hush' * 8}{n}") for n in range(2)}
+        assert without_credentials(url := f"http://127.0.0.1:80/m{tail}") == url
+    hidden = {without_credentials(f"/m?key={'hush' * 8}{n}") for n in range(2)}
     assert len(hidden) == 2
     assert "hush" not in str(hidden)
