@@ -11,10 +11,13 @@ import pypdfium2 as pdfium
 
 from .arrays import Grey
 from .errors import UnreadableScan
+from .pdf_jpegs import TracedFile, bare_jpeg
 
 _PLAIN_SCALE = 300 / 72
 _A4_PIXELS = 3508
 _CACHE_BYTES = 32 << 20
+# PDFium rounds an image's edges outwards, and one pixel too many blurs the whole scan.
+_INSET = 0.25
 
 _DAMAGED = "the PDF is truncated or damaged. Copy it again from the original, or export it again."
 
@@ -33,11 +36,11 @@ class Pdf:
     """An open PDF. `check_size` may refuse a width and height before memory is spent on them."""
 
     def __init__(self, file: BinaryIO, check_size: Callable[[int, int], None]) -> None:
-        self._file, self._check_size = file, check_size
+        self._file, self._check_size = TracedFile(file), check_size
         size = file.seek(0, io.SEEK_END)
         file.seek(max(size - 1024, 0))
         self._is_whole = b"%%EOF" in file.read()
-        self._document = _load(file)
+        self._document = _load(self._file)
         self.page_count = len(self._document)
         self._bytes_a_page = size / self.page_count
         self._cached_bytes = 0.0
@@ -58,28 +61,41 @@ class Pdf:
             raise UnreadableScan(_DAMAGED) from error
 
     def _render(self, page: pdfium.PdfPage, colour: bool) -> Grey:
-        images = list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+        objects = list(page.get_objects())
+        images = [thing for thing in objects if isinstance(thing, pdfium.PdfImage)]
         for image in images:
             self._check_size(*image.get_px_size())
         scale = _scan_scale([_placed(image) for image in images], *page.get_size())
         width, height = (max(round(side * scale), 1) for side in page.get_size())
         self._check_size(width, height)
-        # `page.render` rounds the size up, and one pixel too many resamples the whole scan.
-        kind = pdfium.raw.FPDFBitmap_BGR if colour else pdfium.raw.FPDFBitmap_Gray
-        bitmap = pdfium.PdfBitmap.new_native(width, height, kind)
-        pixels: Grey = bitmap.to_numpy().reshape(height, width, -1)
-        pixels.fill(255)
-        pdfium.raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, 0)
+        if not colour and (scan := bare_jpeg(page, objects, self._file, width, height)) is not None:
+            return scan
+        pixels = _drawn(page, width, height, colour)
         # PDFium silently leaves out what it cannot read, which would pass for a blank page.
         if pixels.min() == 255:
             if not self._is_whole:
                 raise UnreadableScan(_DAMAGED)
             for image in images:
-                image.get_bitmap().close()
+                image.get_bitmap()
         return pixels[..., ::-1].copy() if colour else pixels[..., 0]
 
 
-def _load(file: BinaryIO) -> pdfium.PdfDocument:
+def _drawn(page: pdfium.PdfPage, width: int, height: int, colour: bool) -> Grey:
+    kind = pdfium.raw.FPDFBitmap_BGR if colour else pdfium.raw.FPDFBitmap_Gray
+    bitmap = pdfium.PdfBitmap.new_native(width, height, kind)
+    pixels: Grey = bitmap.to_numpy().reshape(height, width, -1)
+    pixels.fill(255)
+    across, down = (
+        (width - 2 * _INSET) / page.get_width(),
+        (height - 2 * _INSET) / page.get_height(),
+    )
+    placing = pdfium.raw.FS_MATRIX(across, 0, 0, down, _INSET, _INSET)
+    whole = pdfium.raw.FS_RECTF(0, 0, width, height)
+    pdfium.raw.FPDF_RenderPageBitmapWithMatrix(bitmap, page, placing, whole, 0)
+    return pixels
+
+
+def _load(file: TracedFile) -> pdfium.PdfDocument:
     try:
         return pdfium.PdfDocument(file)
     except pdfium.PdfiumError as error:

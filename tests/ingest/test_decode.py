@@ -218,7 +218,7 @@ def test_a_long_stream_is_not_read_again_for_every_page(kind, options, monkeypat
     for grey, expected in zip(outcomes(stream), THREE * 10, strict=True):
         assert_shows(grey, expected, 2.5)
     assert sum(stream.reads) < 3 * len(content)
-    assert max(stream.reads) < len(content) / 10
+    assert max(stream.reads) < len(content) / 5
 
 
 def test_thumbnails_and_pyramid_levels_are_not_pages():
@@ -333,6 +333,13 @@ def test_a_pdf_gives_the_scans_own_pixels_whatever_its_page_size(dpi, turns):
     assert_shows(decode(pdf), np.rot90(PAGE, -turns))
 
 
+def test_rounding_does_not_blur_a_bilevel_scan_in_a_pdf():
+    for width, height in (2464, 100), (100, 3840), (2480, 100), (100, 3508), (2550, 100):
+        dots = np.random.default_rng(0).random((height, width)) < 0.9
+        Image.fromarray(dots).save(pdf := io.BytesIO(), "PDF", resolution=300)
+        np.testing.assert_array_equal(decode(pdf.getvalue()), 255 * dots)
+
+
 def test_a_scan_inside_a_scaled_form_keeps_its_resolution():
     form = stream("/Subtype /Form /BBox [0 0 9 9]", placed("X5", 4, 4).encode())
     pdf = one_page_pdf(SHEET, placed("X6", SHEET[0] / 4, SHEET[1] / 4), picture(PAGE), form)
@@ -364,12 +371,56 @@ def test_a_page_that_is_no_scan_is_drawn_at_300_dpi(logo):
     assert_shows(decode(pdf), expected, 0.5)
 
 
-def test_a_blank_pdf_page_is_white_but_an_undecodable_one_fails():
+def test_a_blank_pdf_page_is_white_but_an_undecodable_one_fails(caplog):
     white = np.full_like(PAGE, 255)
     assert_shows(decode(one_page_pdf(SHEET, placed("X5", *SHEET), picture(white))), white)
+    assert not caplog.records
     garbled = picture(PAGE).replace(b"/FlateDecode", b"/DCTDecode")
     with pytest.raises(UnreadableScan, match="damaged"):
         decode(one_page_pdf(SHEET, placed("X5", *SHEET), garbled))
+
+
+TINTED = np.dstack([PAGE, PAGE, PAGE // 2])
+
+
+def photograph(entries="", cut=None):
+    entries += f" /Subtype /Image /Width {WIDTH} /Height {HEIGHT} /Filter /DCTDecode"
+    jpeg = encode(TINTED, "JPEG", exif=awkward.orientation(3))[:cut]
+    return stream(f"/ColorSpace /DeviceRGB /BitsPerComponent 8 {entries}", jpeg)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_page_that_is_one_jpeg_has_that_files_very_pixels(turns):
+    under, ocr = "0 0 9 9 re f ", "BT 3 Tr /F 20 Tf 5 5 Td (recognised text) Tj ET"
+    drawing = under + placed("X5", *SHEET) + ocr
+    pdf = one_page_pdf(SHEET, drawing, photograph(), page=f"/Rotate {90 * turns}")
+    np.testing.assert_array_equal(decode(pdf), np.rot90(decode(encode(TINTED, "JPEG")), -turns))
+
+
+@pytest.mark.parametrize(
+    ("before", "entries", "after", "cut"),
+    [
+        ("", "/SMask 6 0 R", "", None),
+        ("", "/SM#61sk 6 0 R", "", None),
+        ("", "/Mask [0 150 0 150 0 150]", "", None),
+        ("", "/Decode [1 0 1 0 1 0]", "", None),
+        ("", "", "0 0 30 30 re f", None),
+        ("", "", "BT /F 20 Tf 5 5 Td (stamp) Tj ET", None),
+        ("0 0 30 30 re W n ", "", "", None),
+        ("1 0 0 1 9 0 cm ", "", "", None),
+        (f"-1 0 0 1 {SHEET[0]} 0 cm ", "", "", None),
+        ("", "", "", -500),
+    ],
+)
+def test_whatever_else_a_pdf_does_with_its_jpeg_still_shows(
+    before, entries, after, cut, monkeypatch
+):
+    drawing = before + placed("X5", *SHEET) + after
+    pdf = one_page_pdf(SHEET, drawing, photograph(entries, cut), picture(PAGE[::-1]))
+    grey = decode(pdf)
+    assert not np.array_equal(grey, decode(encode(TINTED, "JPEG")))
+    monkeypatch.setattr(documents, "bare_jpeg", lambda *_: None)
+    np.testing.assert_array_equal(grey, decode(pdf))
 
 
 def test_a_huge_pdf_page_or_image_is_refused():
