@@ -112,7 +112,12 @@ def manifests():
 
 
 def conditions():
-    return [b"writer=Anna\nwriter!=", b"date>=1914\ndate<1915-09-02T10:00", b"size>-1.5\nlot=7"]
+    return [
+        b"writer=Anna\nwriter!=",
+        b"date>=1914\ndate<1915-09-02T10:00",
+        b"date>2 Sep 1914",
+        b"size>-1.5\nlot=7",
+    ]
 
 
 def boxes():

@@ -24,7 +24,7 @@ TITLE_ROWS = 100
 _SEPARATORS = ",;\t|"
 # A column with gaps in it is often saved as decimals.
 _PAGE = re.compile(r"(\d{1,9})([.,]0+)?(E\+0+)?")
-_INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\x9b\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Conditions on metadata, such as `writer=Anna` or `date>=1914`."""
 
 import re
-from calendar import monthrange
+from calendar import Month, monthrange
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,8 +16,24 @@ from ..ingest.errors import SamehandError
 from ..ingest.sheets import plain_spelling
 
 _CONDITION = re.compile(r"(.+?)(<=|>=|!=|<|>|=)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d{1,15})?")
-_DATE = re.compile(r"(\d{3,4})-(\d\d?)(?:-(\d\d?)(?:[T ]\d\d?:[\d:.+Z-]+)?)?")
+_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d{1,15})?(e[-+]\d\d?)?")
+_YEAR, _DAY, _MONTH = r"(?P<year>\d{3,4})", r"(?P<day>\d\d?)", r"(?P<month>[a-z]{3,9})\.?"
+_DATES = [
+    re.compile(form)
+    for form in (
+        rf"{_YEAR}-(?P<month>\d\d?)",
+        rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.]{_DAY}([t ]\d\d?:[\d:.+z-]+)?",
+        rf"({_DAY}\.?[ -])?{_MONTH}[ -]{_YEAR}",
+        rf"{_MONTH} {_DAY},? {_YEAR}",
+    )
+]
+_MONTHS = {
+    name.lower()[:letters]: month
+    for name, month in Month.__members__.items()
+    for letters in (3, 4, 9)
+}
+# The minus sign, and the full-width forms of East Asian keyboards.
+_AS_ASCII = {0x2212: ord("-")} | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 _AMBIGUOUS = re.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}|[-+]?\d+(,\d+)+(\.\d+)?")
 
 type _Span = tuple[tuple[float, int, int], tuple[float, int, int]]
@@ -113,11 +129,13 @@ def _objections(unread: Sequence[str], column: str) -> Iterator[str]:
 
 def _span(text: str) -> _Span | None:
     """A number is also a year, so that 1914 and 1914-09-02 can stand in one column."""
+    text = text.translate(_AS_ASCII)
     if _NUMBER.fullmatch(text):
         return (float(text), 1, 1), (float(text), 12, 31)
-    if found := _DATE.fullmatch(text.upper()):
-        year, month, day = (int(part or 0) for part in found.groups())
+    if found := next(filter(None, (form.fullmatch(text) for form in _DATES)), None):
         with suppress(ValueError):
-            date(year, month, day if found[3] else 1)
-            return (year, month, day or 1), (year, month, day or monthrange(year, month)[1])
+            year, month = int(found["year"]), int(_MONTHS.get(found["month"], found["month"]))
+            day = found.groupdict().get("day")
+            first = date(year, month, int(day or 1)).day
+            return (year, month, first), (year, month, int(day or monthrange(year, month)[1]))
     return None

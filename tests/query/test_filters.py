@@ -75,3 +75,12 @@ def test_values_that_a_range_cannot_read_are_named():
 def test_a_malformed_condition_is_refused(text):
     with pytest.raises(SamehandError, match=text):
         Condition.parse(text)
+
+
+def test_numbers_and_dates_are_read_as_spreadsheets_write_them():
+    day = ["1914/09/02", "1914.9.2", "2 Sept. 1914", "02-Sep-1914", "September 2, 1914"]
+    others = ["3 Sep 1914", "Sep 1914", "2 Foo 1914", "31 Sep 1914", "1914/15"]
+    assert kept(day + others, "date>=1914-09-02", "date<=1914-09-02") == day
+    assert kept(["Sep 1914", "1914/09"], "date>1914-08", "date<1914-10") == ["Sep 1914"]
+    numbers = ["-3.25E+00", "\u22123.25", "\uff0d\uff13\uff0e\uff12\uff15"]
+    assert kept([*numbers, "-3", "-3.25e1"], "size>-3.3", "size<-3.2") == numbers
