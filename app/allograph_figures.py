@@ -13,7 +13,7 @@ from .index.store import Store
 from .ingest.allographs import allographs
 from .ingest.arrays import Mask
 from .ingest.errors import SamehandError
-from .query.known_hands import ink_of
+from .query.stored import ink_of
 from .query.voting import Ballot, Classifier, Poll
 
 _SHOWN = 10

@@ -1,7 +1,7 @@
 """The Python API. Each method imports what it needs, so that no command waits for all of it."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from .reports import Document, Ingested, Problem, Status, problems_in, status_of
 
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
+    from .index.progress import Progress
     from .query.search import Searcher
     from .query.searchers import Searchers
 
@@ -59,7 +60,7 @@ class Archive(Hands):
         address: str | None = None,
         retry_failed: bool = False,
         refit: bool = True,
-        progress: Callable[[int, int], None] = unwatched,
+        progress: Progress = unwatched,
     ) -> Ingested:
         """Add the scans in files, folders, `s3://` prefixes and IIIF manifests or collections.
 
@@ -80,7 +81,7 @@ class Archive(Hands):
         address: str | None = None,
         retry_failed: bool = False,
         refit: bool = True,
-        progress: Callable[[int, int], None] = unwatched,
+        progress: Progress = unwatched,
         stop: threading.Event | None = None,
     ) -> Generator[Ingested]:
         """Ingest what is there and then what arrives, with a report for each lot.

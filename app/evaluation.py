@@ -2,11 +2,11 @@
 
 import os
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from .archive import Archive
 from .arguments import PathLike
+from .index.progress import Progress
 from .ingest.errors import SamehandError
 from .query.evaluation import Evaluation, LabelledPage, Unread
 from .query.hits import METRICS, Metric
@@ -26,7 +26,7 @@ def evaluate(
     experiments: bool = False,
     html: PathLike | None = None,
     workers: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, expected: None,
+    progress: Progress = lambda done, expected: None,
 ) -> Evaluation:
     """Search with each page of a CSV file (columns `path,writer`) among all its other pages.
 

@@ -3,7 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +25,7 @@ from .query.verdicts import (
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
     from .index.directory import Directory
+    from .index.progress import Progress
     from .index.store import Store
     from .query.examiner import Examiner
     from .query.search import Searcher
@@ -81,7 +82,7 @@ class Hands(ABC):
         method: Method = "nearest",
         top: int = 3,
         figures: PathLike | None = None,
-        progress: Callable[[int, int], None] = unwatched,
+        progress: Progress = unwatched,
     ) -> Identification:
         """Which known writer wrote the images and stored pages, which are pooled as in `search`.
 
@@ -140,9 +141,7 @@ class Hands(ABC):
 
         return self._store.consistently(answer)
 
-    def group(
-        self, *, workers: int | None = None, progress: Callable[[int, int], None] = unwatched
-    ) -> Grouping:
+    def group(self, *, workers: int | None = None, progress: Progress = unwatched) -> Grouping:
         """Sort all pages into hands. Labels play no part, but those that disagree are listed."""
         from .cluster.crew import cores
         from .query.groups import Groups

@@ -18,13 +18,12 @@ from .cluster.changes import end_moved
 from .cluster.crew import Crew
 from .cluster.ingestion import Ingestion, refit_now
 from .cluster.jobs import warm_up
-from .cluster.ledger import Progress
 from .cluster.needs import Needs
 from .cluster.upkeeper import upkeep_meanwhile
 from .index.catalogue import having
 from .index.indexes import keep_cache_up
 from .index.naming import MetadataSheet
-from .index.progress import announced
+from .index.progress import Progress, announced
 from .index.refit import in_turn, refit_is_due
 from .index.store import Store
 from .index.upkeep import keep_up

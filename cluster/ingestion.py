@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from ..index.progress import Progress
 from ..index.refit import SAMPLE, draw_order, model_in_service, outgrown, refit
 from ..index.store import Store
 from ..index.succession import hand_down
@@ -18,7 +19,7 @@ from ..ingest.sources import SourceFile, is_remote
 from .changes import new_and_changed, unsettled
 from .crew import TRIES, Crew
 from .jobs import PAGE_SECONDS, Batch, Leaf, Read, Survey, Surveyed
-from .ledger import Ledger, Progress
+from .ledger import Ledger
 from .workers import Crash, Job, run
 
 HANDFUL = 16

@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
 
 from ..index.catalogue import Catalogue, Sighting, ending
 from ..index.metadata import Metadata
+from ..index.progress import Progress
 from ..index.refit import add_vectors
 from ..index.store import Store
 from ..index.succession import in_slots_of
@@ -15,9 +16,6 @@ from ..ingest.fetching import Spool
 from ..ingest.outcomes import REMOVED, Outcome
 from ..ingest.sources import SourceFile
 from .jobs import Batch, Leaf, Surveyed
-
-type Progress = Callable[[int, int], None]
-"""Is told the pages done and the pages expected, a number that grows as files are opened."""
 
 # Well within the day for which the records of a replaced page are kept.
 _MEMORY_SECONDS = 3600.0

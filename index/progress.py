@@ -17,7 +17,8 @@ _PAUSE_SECONDS = 1.0
 # A note that is older was left by a killed process. Clocks may differ by some seconds.
 _STALE_SECONDS, _FORGOTTEN_SECONDS = 30, 24 * 3600
 
-type _Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
+"""It is told how much is done, and how much is expected, which may grow."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class UnderWay:
 
 
 @contextmanager
-def announced(archive: Place, progress: _Progress) -> Iterator[_Progress]:
+def announced(archive: Place, progress: Progress) -> Iterator[Progress]:
     """`progress`, which now also keeps a note while pages are outstanding."""
     note, ended = archive / FOLDER / f"{uuid.uuid4().hex}.json", threading.Event()
     latest = 0, 0, time.monotonic()

@@ -1,6 +1,7 @@
 """Where the hand changes along a document."""
 
 from collections.abc import Sequence
+from heapq import heappop, heappush
 
 import numpy as np
 
@@ -116,11 +117,16 @@ def _gaps(band: Scores) -> Scores:
             last += 1
         return float(np.mean([band[a, gap - a : last + 1 - a] for a in range(first, gap + 1)]))
 
-    while open_.any() and gaps[best := int(np.where(open_, gaps, -np.inf).argmax())] >= THRESHOLD:
-        open_[best] = False
-        for gap in range(max(best - _REACH, 0), min(best + _REACH + 1, count)):
-            if open_[gap]:
-                gaps[gap] = across(gap)
+    waiting = sorted(zip((-gaps).tolist(), range(count), strict=True))
+    while waiting and -waiting[0][0] >= THRESHOLD:
+        lack, best = heappop(waiting)
+        # An entry is out of date once its gap has been weighed again.
+        if open_[best] and gaps[best] == -lack:
+            open_[best] = False
+            for gap in range(max(best - _REACH, 0), min(best + _REACH + 1, count)):
+                if open_[gap]:
+                    gaps[gap] = evidence = across(gap)
+                    heappush(waiting, (-evidence, gap))
     return gaps
 
 

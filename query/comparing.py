@@ -7,6 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from ..index.forms import weighted_roots
+from ..index.kernels import chi_squared
 from ..index.labelling import WRITER
 from ..index.selection import Rows
 from ..ingest.arrays import Floats, Integers
@@ -139,10 +140,12 @@ def _hands_of(
 
 
 def _distance(first: Floats, second: Floats) -> tuple[float, dict[str, float]]:
-    p, q = np.square(first, dtype=np.float64), np.square(second, dtype=np.float64)
-    terms = (p - q) ** 2 / (p + q + 1e-20)
-    total = float(terms.sum())
-    return total, {name: float(terms[cells].sum() / (total or 1)) for name, cells in CELLS.items()}
+    parts = {
+        name: float(chi_squared(first[cells], second[None, cells], np.zeros(1, np.int64))[0])
+        for name, cells in CELLS.items()
+    }
+    total = sum(parts.values())
+    return total, {name: part / (total or 1) for name, part in parts.items()}
 
 
 def _compared(page: PageRecord | Specimen, ink: int) -> ComparedPage:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..index.cache import Cache
 from ..index.labelling import WRITER
+from ..index.progress import Progress
 from ..index.store import Store
 from ..ingest.errors import SamehandError
 from ..ingest.outcomes import ENOUGH_INK
@@ -17,7 +18,7 @@ from .changing import changes_in
 from .comparing import compare
 from .filters import Condition, matching
 from .gallery import Gallery, Guest
-from .grouping import Progress, sort_pages
+from .grouping import sort_pages
 from .groups import Sorted
 from .identifying import OWN_LABEL, require_writers
 from .reference import Reference

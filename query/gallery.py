@@ -19,7 +19,6 @@ from ..index.store import Store
 from ..ingest.arrays import Floats, Integers
 from ..ingest.contours import Contours
 from ..ingest.errors import NoSuchPage, NotReady
-from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.overlap import overlap
 from ..ingest.pdfs import measure
@@ -28,10 +27,10 @@ from .boxes import Box
 from .company import Company
 from .hits import PageRecord
 from .listing import record_of
-from .rerank import SAME_PAGE, cosines_of, set_apart
+from .rerank import SAME_PAGE, cosines_of, same_page, set_apart
 from .search import Searcher
 from .sorting import components
-from .specimens import Specimen, stored_region
+from .specimens import Specimen, not_searchable, stored_region
 
 _COMMON_TRAITS = 256
 _CROPS_TRIED = 2
@@ -96,11 +95,10 @@ class Gallery:
         return found
 
     def stored(self, page: str, box: Box | None = None) -> Guest:
-        if not (found := self.directory.find(page)):
-            raise NoSuchPage(page)
+        found = self.directory.find(page)
+        if not (found and len(self.present(np.array([found[0]])))):
+            raise not_searchable(self.directory, page)
         row, entry = found
-        if not len(self.present(np.array([row]))):
-            raise NotReady("the page is not in the search index yet. Try again shortly.")
         vector, roots = self._fitted.index.stored([row]), self._pdfs.index.stored([row])["roots"]
         layout = self._fitted.layouts.stored([row])["layout"][0]
         guest = Guest((record_of(entry),), vector, roots[0], layout, entry["ink"], (row,))
@@ -217,7 +215,8 @@ class Gallery:
         theirs = self._fitted.layouts.stored(rows)["layout"]
         layouts = np.vstack([*(guest.layout for guest in guests), theirs])
         ink = np.array([*(guest.ink for guest in guests), *self.directory.amounts(rows)])
-        return Company(cosines, ink, _first_scans(cosines, layouts), roots)
+        first_scans = components(len(ink), *np.nonzero(same_page(cosines, layouts.__getitem__)))
+        return Company(cosines, ink, first_scans, roots)
 
     @cached_property
     def _sample(self) -> Floats:
@@ -248,14 +247,3 @@ class Gallery:
         vector = self._form.keep(model.load().encode(contours)[None])
         page = replace(page, too_little_ink=ink < ENOUGH_INK)
         return Guest((page,), vector, weighted_roots(measure(contours)), layout, ink, own, contours)
-
-
-def _first_scans(cosines: Floats, layouts: Integers) -> Rows:
-    """Two copies of one text can have one layout by chance, so the hand must agree too."""
-    same = cosines > SAME_PAGE
-    close = np.flatnonzero(same.sum(1) > 1)
-    theirs = layouts[close]
-    some, others = np.nonzero(
-        same[np.ix_(close, close)] & (layout_cosines(theirs, theirs) > SAME_LAYOUT)
-    )
-    return components(len(cosines), close[some], close[others])

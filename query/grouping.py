@@ -1,12 +1,13 @@
 """Sorting any number of pages into hands, one neighbourhood of their graph at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
+from ..index.progress import Progress
 from ..index.selection import Rows, Selection
 from ..ingest.outcomes import ENOUGH_INK
 from .gallery import Gallery
@@ -24,8 +25,6 @@ _DELEGATES = 8
 _QUERIES_AT_ONCE = 256
 # The more pages there are, the more alike is the most alike stranger.
 _CAUTION_PER_TENFOLD = 0.5
-
-type Progress = Callable[[int, int], None]
 
 
 def sort_pages(gallery: Gallery, rows: Rows, workers: int, progress: Progress) -> Rows:

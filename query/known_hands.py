@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from ..index.cache import Cache
 from ..index.directory import Directory, Entry
-from ..index.records import contours_in
-from ..index.shards import locate
+from ..index.progress import Progress
 from ..index.store import Store
 from ..index.trained import NAME, erase_outdated, read_trained, write_trained
 from ..ingest.allographs import allographs
 from ..ingest.arrays import Integers
-from ..ingest.contours import Contours
-from ..ingest.errors import Conflict, DamagedArchive, NotReady
+from ..ingest.errors import Conflict
+from .stored import ink_of
 from .svm import Machines, Settings
 from .voting import Classifier, described, principal_axes, too_few_writers
 
@@ -34,9 +33,6 @@ _VERSION = 3
 _POINTS_TO_AN_ALLOGRAPH = 200
 _ALLOGRAPHS_TO_A_PAGE = 100
 """A writer's sample is spread over pages, so that it holds more than one pen and one day."""
-
-type Progress = Callable[[int, int], None]
-
 
 _CHOSEN = Settings()
 
@@ -61,15 +57,12 @@ def classifier_for(
     directory: Directory,
     writers: Mapping[int, str],
     progress: Progress = lambda done, expected: None,
-    may_train: bool = True,
     settings: Settings = _CHOSEN,
 ) -> Classifier:
     """`writers` has the name of each labelled page, by its row in the directory."""
     plan, cache = _planned(directory, writers, settings), Cache(store.folder)
     key = hashlib.sha256(repr((_VERSION, plan)).encode()).hexdigest()
     if not (arrays := read_trained(cache, key)):
-        if not may_train:
-            raise NotReady("curvature-svm is being trained. Try again shortly.")
         with cache.lock(NAME):
             # Another process may have trained it while this one waited.
             if not (arrays := read_trained(cache, key)):
@@ -88,17 +81,6 @@ def classifier_for(
         dict(writers),
         {page.row: page.reading for page in chain(*plan.writers)},
     )
-
-
-def ink_of(store: Store, readings: Collection[str]) -> Iterator[tuple[str, Contours]]:
-    """In any order, a shard at a time."""
-    store.ink.refresh()
-    missing = set(readings)
-    for shard, here in locate(store.ink.shards(), readings):
-        yield from contours_in(shard.read(ids=here))
-        missing.difference_update(here)
-    if missing:
-        raise DamagedArchive.at(store.ink.folder, f"it lacks page {min(missing)}")
 
 
 def _planned(directory: Directory, writers: Mapping[int, str], settings: Settings) -> _Plan:

@@ -55,7 +55,7 @@ def support(products: Floats, layouts: Callable[[Rows], Integers]) -> Floats:
     """
     cosines = cosines_of(products)
     # A page is no evidence for itself: the first of its scans stands for them all.
-    stand_in = _same_page(cosines, layouts).argmax(1)
+    stand_in = same_page(cosines, layouts, _NEARLY_IDENTICAL).argmax(1)
     stand_in = np.minimum(stand_in, np.arange(len(cosines)))
     while (stand_in[stand_in] != stand_in).any():
         stand_in = stand_in[stand_in]
@@ -66,12 +66,13 @@ def support(products: Floats, layouts: Callable[[Rows], Integers]) -> Floats:
     return np.concatenate([[factors.max()], factors])[page_of[1:]]
 
 
-def _same_page(cosines: Floats, layouts: Callable[[Rows], Integers]) -> Flags:
+def same_page(cosines: Floats, layouts: Callable[[Rows], Integers], sure: float = 1) -> Flags:
+    """Two copies of one text can have one layout by chance, so the hand must agree too."""
     same = cosines > SAME_PAGE
     if len(close := np.flatnonzero(same.sum(1) > 1)):
         pairs, theirs = np.ix_(close, close), layouts(close)
         alike = layout_cosines(theirs, theirs) > SAME_LAYOUT
-        same[pairs] &= alike | (cosines[pairs] > _NEARLY_IDENTICAL)
+        same[pairs] &= alike | (cosines[pairs] > sure)
     return same
 
 

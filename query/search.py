@@ -17,7 +17,7 @@ from ..index.models import StoredModel
 from ..index.nearest import Ranking, stacked
 from ..index.selection import Rows, Selection
 from ..index.store import Store
-from ..ingest.errors import NoSuchPage, NotReady
+from ..ingest.errors import NoSuchPage
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.places import Place
 from ..ingest.sheets import plain_spelling
@@ -27,7 +27,7 @@ from .hits import Hit, HitList, Metric, PageRecord
 from .listing import record_of
 from .metrics import Fitted, Query, Space
 from .question import Question
-from .specimens import Specimen, describe, stored_region
+from .specimens import Specimen, describe, not_searchable, stored_region
 
 _QUERIES_AT_ONCE = 64
 _FILTERS_KEPT = 16
@@ -123,9 +123,7 @@ class Searcher:
 
     def _stored(self, page: str, archived: tuple[int, Entry] | None, box: Box | None) -> Specimen:
         if not archived:
-            if self._directory.find(page):
-                raise NotReady("the page is not in the search index yet. Try again shortly.")
-            raise NoSuchPage(page)
+            raise not_searchable(self._directory, page)
         _, entry = archived
         found = Specimen(page, entry["source"], entry["page"], entry["ink"])
         if not box:

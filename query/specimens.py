@@ -10,13 +10,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..index.directory import Directory
 from ..index.models import StoredModel
 from ..index.records import stored_ink
 from ..index.store import Store
 from ..ingest.arrays import Integers
 from ..ingest.contours import Contours
 from ..ingest.decode import Scan, open_scan
-from ..ingest.errors import SamehandError, UnreadableScan
+from ..ingest.errors import NoSuchPage, NotReady, SamehandError, UnreadableScan
 from ..ingest.fetching import regions_of
 from ..ingest.fingerprint import fingerprint
 from ..ingest.ink import find_ink
@@ -96,6 +97,13 @@ def only_one(found: Iterable[Specimen]) -> Specimen:
 def describe(contours: Contours, model: StoredModel | None) -> NDArray[Any]:
     """The model's vector, or without one the PDFs."""
     return model.load().encode(contours) if model else measure(contours)
+
+
+def not_searchable(directory: Directory, page: str) -> SamehandError:
+    """Why the index has no page with that id."""
+    if directory.find(page):
+        return NotReady("the page is not in the search index yet. Try again shortly.")
+    return NoSuchPage(page)
 
 
 def stored_region(store: Store, reading: str, box: Box) -> Contours:

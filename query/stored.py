@@ -1,6 +1,6 @@
-"""The one place where an evaluation reads ink and PDFs from its archive."""
+"""Reading the ink and PDFs of many pages from an archive."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,18 @@ from ..index.shards import locate
 from ..index.store import Store
 from ..ingest.arrays import Floats
 from ..ingest.contours import Contours
+from ..ingest.errors import DamagedArchive
+
+
+def ink_of(store: Store, readings: Collection[str]) -> Iterator[tuple[str, Contours]]:
+    """In any order, a shard at a time."""
+    store.ink.refresh()
+    missing = set(readings)
+    for shard, here in locate(store.ink.shards(), readings):
+        yield from contours_in(shard.read(ids=here))
+        missing.difference_update(here)
+    if missing:
+        raise DamagedArchive.at(store.ink.folder, f"it lacks page {min(missing)}")
 
 
 class StoredPages:
@@ -27,12 +39,8 @@ class StoredPages:
         return np.array([found[reading] for reading in self._readings(ids)])
 
     def ink(self, ids: Iterable[str]) -> Iterator[tuple[str, Contours]]:
-        """In any order, a shard at a time."""
-        self._store.ink.refresh()
         page_of = self._readings(ids)
-        for shard, here in locate(self._store.ink.shards(), page_of):
-            for reading, contours in contours_in(shard.read(ids=here)):
-                yield page_of[reading], contours
+        return ((page_of[reading], ink) for reading, ink in ink_of(self._store, page_of))
 
     def _readings(self, ids: Iterable[str]) -> dict[str, str]:
         return {self._reading_of.get(page, page): page for page in ids}

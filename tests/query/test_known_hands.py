@@ -1,5 +1,6 @@
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ from samehand.index.cache import Cache
 from samehand.index.directory import Directory
 from samehand.index.store import Store
 from samehand.ingest.allographs import allographs
-from samehand.ingest.errors import Conflict, NotReady, SamehandError
+from samehand.ingest.errors import Conflict, SamehandError
 from samehand.ingest.ink import find_ink
 from samehand.query import known_hands
-from samehand.query.known_hands import classifier_for, ink_of
+from samehand.query.known_hands import classifier_for
+from samehand.query.stored import ink_of
 from samehand.query.voting import Ballot, Poll
 
 HANDS = "0123"
@@ -89,17 +91,18 @@ def test_a_page_that_is_set_aside_is_no_evidence_for_itself(trained):
         classifier.without(set(classifier.writers) - set(theirs))
 
 
-def test_it_is_kept_through_a_change_of_names_but_not_of_labelled_pages(trained):
+def test_it_is_kept_through_a_change_of_names_but_not_of_labelled_pages(trained, monkeypatch):
     location, classifier = trained
     store, directory, writers = labelled(location)
     renamed = {row: f"scribe {9 - int(name)}" for row, name in writers.items()}
     before = classifier.poll([unseen(1)]).candidates[0]
-    kept = classifier_for(store, directory, renamed, may_train=False)
+    monkeypatch.setattr(known_hands, "_train", Mock(side_effect=NotImplementedError))
+    kept = classifier_for(store, directory, renamed)
     assert vars(kept.poll([unseen(1)]).candidates[0]) == vars(before) | {"writer": "scribe 8"}
     first = min(writers)
     for changed in (dict(list(writers.items())[1:]), writers | {first: "someone else"}):
-        with pytest.raises(NotReady):
-            classifier_for(store, directory, changed, may_train=False)
+        with pytest.raises(NotImplementedError):
+            classifier_for(store, directory, changed)
 
 
 def test_it_goes_with_a_page_that_it_learnt_from_and_with_no_other(cached, shelf):
