@@ -9,15 +9,21 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 from minio_server import minio
 
+_ERROR = b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n"
+
 
 class S3Server(ThreadingTCPServer):
-    """`refuse` is given each request's method and path, and returns a status or None."""
+    """`refuse` is given each request's method and path, and returns a status or None.
+
+    `spoil` is alike, but its status replaces the answer to a request that was carried out.
+    """
 
     daemon_threads = True
 
     def __init__(self, minio_port, settings):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.minio_port, self.requests, self.refuse = minio_port, [], lambda method, path: None
+        self.spoil = self.refuse
         relayed = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server_address[1]}"}
         self.environment = settings | relayed
 
@@ -42,6 +48,8 @@ class _Relay(BaseRequestHandler):
                 if line := re.match(rb"([A-Z]+) (\S+) HTTP/1", content):
                     self.server.requests.append(request := (line[1].decode(), line[2].decode()))
                     if refused := self.server.refuse(*request):
-                        end.sendall(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n" % refused)
+                        end.sendall(_ERROR % refused)
+                elif end is real and (status := self.server.spoil(*request)):
+                    content = _ERROR % status
                 if not refused:
                     other[end].sendall(content)

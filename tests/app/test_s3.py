@@ -11,6 +11,7 @@ from pyarrow import fs
 import samehand
 import scans
 from s3_server import serve_s3
+from samehand.index.metadata import Metadata
 from samehand.index.shards import write_shard
 from samehand.index.store import Store
 from samehand.ingest.places import Place
@@ -28,7 +29,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def bucket(server, monkeypatch):
-    server.refuse = lambda method, path: None
+    server.refuse = server.spoil = lambda method, path: None
     server.requests.clear()
     for name, value in server.environment.items():
         monkeypatch.setenv(name, value)
@@ -95,6 +96,17 @@ def test_a_commit_that_is_refused_loses_nothing(tmp_path, server, bucket):
     assert counts(samehand.open(str(bucket))) == (1, 0, 0)
     server.refuse = lambda method, path: None
     assert samehand.open(str(bucket)).ingest(second).indexed == 1
+
+
+def test_a_commit_whose_answer_is_lost_still_counts_once(server, bucket):
+    """Delta Lake asks again, and must know the entry for its own, or its shard would be deleted."""
+    faults, entry = iter([500]), f"{2:020}.json"
+    server.spoil = lambda method, path: method == "PUT" and entry in path and next(faults, None)
+    store = Store(bucket)
+    for page in "ab":
+        Metadata(store).attach({page: {"writer": "Anna"}})
+    assert not list(faults)
+    assert sorted(shard.read()["id"][0].as_py() for shard in store.metadata.shards()) == ["a", "b"]
 
 
 def test_two_commands_commit_to_one_archive_at_once(tmp_path, bucket):
