@@ -38,6 +38,7 @@ from samehand.index.store import Store
 from samehand.ingest import (
     decode,
     documents,
+    finder,
     iiif,
     iiif_images,
     iiif_json,
@@ -51,7 +52,7 @@ from samehand.ingest import (
 from samehand.ingest.contours import trace
 from samehand.ingest.pages import Features
 from samehand.ingest.sources import WEB
-from samehand.query import boxes, filters, labels, strips
+from samehand.query import boxes, filters, labels, spans, strips
 
 SECONDS_AN_INPUT, MEGABYTES = 20, 4000
 # At the product's own limit, all the time would go into blank sheets of 400 million pixels.
@@ -183,10 +184,10 @@ TARGETS = {
     "webp-bmp": (scans, seeds.webps_and_bmps, [decode, "PIL.BmpImagePlugin"]),
     "tiff": (scans, seeds.tiffs, [decode, "PIL.TiffImagePlugin"]),
     "pdf": (scans, seeds.pdfs, [decode, documents, pdf_jpegs]),
-    "csv": (sheet, seeds.sheets, [sheets, labels, naming]),
+    "csv": (sheet, seeds.sheets, [sheets, finder, labels, naming]),
     "xml": (region_file, seeds.region_files, [markup, regions]),
     "iiif": (manifest, seeds.manifests, [iiif, iiif_images, iiif_json]),
-    "where": (conditions, seeds.conditions, [filters]),
+    "where": (conditions, seeds.conditions, [filters, spans]),
     "box": (box, seeds.boxes, [boxes]),
     "ink": (ink, seeds.inks, [packing]),
 }

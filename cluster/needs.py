@@ -12,7 +12,15 @@ from urllib.parse import urlsplit
 from ..index.store import Store
 from ..ingest.errors import SamehandError
 from ..ingest.places import S3, Place
-from ..ingest.sources import WEB, SourceFile, absolute, is_remote, local_file, source_name
+from ..ingest.sources import (
+    WEB,
+    SourceFile,
+    absolute,
+    is_remote,
+    local_file,
+    open_file,
+    source_name,
+)
 
 _MOST_SOURCES = 16
 _ANSWER_SECONDS = 5
@@ -108,7 +116,7 @@ def _reach(source: SourceFile | str) -> None:
     elif isinstance(source, str):
         Place(path).info() if path.startswith(S3) else Path(path).stat()
     else:
-        with Place(path).open() if path.startswith(S3) else Path(path).open("rb") as content:
+        with open_file(path) as content:
             content.read(1)
         here = local_file(path)
         if here and (here.size, here.modified) != (source.size, source.modified):

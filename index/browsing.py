@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection
 
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .directory import AMONG, IN_DOCUMENT, Directory, Entry
 
 

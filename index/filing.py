@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from . import catalogue, metadata
 from .cache import Cache
 from .directory import AMONG, IN_DOCUMENT, Database, Entry, Filed, continues

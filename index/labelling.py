@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from ..ingest.errors import SamehandError
-from ..ingest.sheets import as_seen
+from ..ingest.spelling import as_seen
 from .catalogue import Catalogue
 from .directory import AMONG, Directory
 from .journal import Journal

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.errors import SamehandError
-from ..ingest.sheets import Row, plain_spelling, read_sheet, spelt_alike
+from ..ingest.sheets import Row, read_sheet, spelt_alike
 from ..ingest.sources import as_text, is_remote, source_name
+from ..ingest.spelling import plain_spelling
 from .catalogue import Sighting
 from .metadata import Cells
 from .shards import among

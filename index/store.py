@@ -35,17 +35,14 @@ class Store:
         marker = self.folder / _MARKER
         try:
             if not marker.exists():
-                occupied = self.folder.info().is_file or any(
-                    _counts(entry.base_name) for entry in self.folder.entries()
-                )
-                # Another command may have begun the archive since the first look.
-                if not (occupied and marker.exists()):
-                    if occupied:
-                        raise SamehandError(
-                            f"{self.folder} is not a samehand archive. Name the archive first: "
-                            "one that exists, or a new or empty folder."
-                        )
+                if not self._is_occupied():
                     return False
+                # Another command may have begun the archive since the first look.
+                if not marker.exists():
+                    raise SamehandError(
+                        f"{self.folder} is not a samehand archive. Name the archive first: "
+                        "one that exists, or a new or empty folder."
+                    )
             version = int(json.loads(marker.read())["format"])
         except OSError as error:
             raise SamehandError(f"{self.folder} cannot be opened ({error}).") from error
@@ -78,6 +75,11 @@ class Store:
             with suppress(DamagedArchive):
                 return read()
         return read()
+
+    def _is_occupied(self) -> bool:
+        return self.folder.info().is_file or any(
+            _counts(entry.base_name) for entry in self.folder.entries()
+        )
 
 
 def _counts(name: str) -> bool:

@@ -16,8 +16,7 @@ from cachetools import LRUCache
 from .errors import UnreadableScan
 from .markup import MAX_BYTES, Regions, read_regions
 from .pages import digest_of
-from .places import Place
-from .sources import WEB, SourceFile, is_remote
+from .sources import WEB, SourceFile, is_remote, open_file
 
 HELD_BYTES, _HELD_FILES = 512 * 2**20, 256
 
@@ -110,8 +109,7 @@ def _name(file: SourceFile) -> str:
 
 def regions_of(file: SourceFile) -> Regions | None:
     for beside in file.regions:
-        remote = is_remote(beside.path)
-        with Place(beside.path).open() if remote else Path(beside.path).open("rb") as content:
+        with open_file(beside.path) as content:
             try:
                 if regions := read_regions(content.read(min(beside.size, MAX_BYTES) + 1)):
                     return regions
@@ -127,7 +125,7 @@ def _fetch(file: SourceFile, digest: str | None, into: BinaryIO) -> str:
 
         download(file.path, into)
     else:
-        with Place(file.path).open() as content:
+        with open_file(file.path) as content:
             shutil.copyfileobj(content, into, 16 * 2**20)
     into.flush()
     if digest not in (None, found := digest_of(into)):

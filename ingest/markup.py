@@ -39,7 +39,7 @@ _PICTURES = frozenset(
 _TEXTS = frozenset({"TextRegion", "TableCell", "TextBlock"})
 _HANDWRITTEN = ("handwrit", "signature", "manuscript")
 
-_Element = Any
+type _Element = Any
 
 
 @dataclass

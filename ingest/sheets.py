@@ -4,8 +4,7 @@ import csv
 import io
 import os
 import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from .errors import SamehandError
+from .finder import Finder
 from .sources import WEB, is_remote, source_name
+from .spelling import as_seen, plain_spelling
 from .urls import plain_scheme
 
 MAX_BYTES = 256 * 2**20
@@ -24,7 +25,6 @@ TITLE_ROWS = 100
 _SEPARATORS = ",;\t|"
 # A column with gaps in it is often saved as decimals.
 _PAGE = re.compile(r"(\d{1,9})([.,]0+)?(E\+0+)?")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\x9b\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,7 @@ def read_sheet(
         key if key in (*required, "page") else as_seen(name)
         for key, name in zip(keys, header, strict=False)
     ]
-    folder = _Folder(Path(sheet).absolute().parent)
+    finder = Finder(Path(sheet).absolute().parent)
     for line, values in _records(sheet, text, separator, above):
         # Sheets that were pasted together repeat their header.
         if not any(values) or all(
@@ -109,7 +109,7 @@ def read_sheet(
                 sheet, line, f"the row with {first!r} has no {empty}. Fill it in or remove the row."
             )
         written, page = plain_scheme(cells.pop("path")), _page(sheet, line, cells.pop("page", ""))
-        path, *rivals = [written] if is_remote(written) else folder.find(written)
+        path, *rivals = [written] if is_remote(written) else finder.find(written)
         if rivals:
             raise _error(
                 sheet,
@@ -219,57 +219,6 @@ def _page(sheet: str, line: int, cell: str) -> int | None:
         f"the page {cell!r} is not a whole number from 1 up. Give the page's place in its file, "
         "one page a row, or rename the column if it means something else.",
     )
-
-
-class _Folder:
-    """Finds files by the names that people give them.
-
-    Windows and macOS ignore letter case, compose accents differently and hide extensions, so a
-    name that is not exact is matched without those.
-    """
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._listings: dict[Path, dict[str, list[str]]] = {}
-
-    def find(self, written: str) -> list[str]:
-        """All that the path could mean, or else the place where it should have been."""
-        # Names on disk are UTF-8 even where the locale is not.
-        written = os.fsdecode(written.encode())
-        path = Path(written.replace("\\", "/"))
-        for exact in (self._root / written, self._root / path):
-            if os.path.lexists(exact):
-                return [os.path.normpath(exact)]
-        # Each step back would multiply the matches.
-        found, path = [self._root], Path(os.path.normpath(path))
-        for place, part in enumerate(path.parts, 1):
-            last = place == len(path.parts)
-            found = [match for folder in found for match in self._within(folder, part, last)]
-        return [os.path.normpath(match) for match in found or [self._root / path]]
-
-    def _within(self, folder: Path, name: str, last: bool) -> list[Path]:
-        if os.path.lexists(folder / name):
-            return [folder / name]
-        if folder not in self._listings:
-            listing: dict[str, list[str]] = defaultdict(list)
-            self._listings[folder] = listing
-            with suppress(OSError):
-                for entry in sorted(folder.iterdir()):
-                    listing[plain_spelling(entry.name)].append(entry.name)
-                    listing[plain_spelling(entry.stem) + "/"].append(entry.name)
-        listing, key = self._listings[folder], plain_spelling(name)
-        names = listing.get(key) or (listing.get(key + "/", []) if last else [])
-        return [folder / name for name in names]
-
-
-def plain_spelling(name: str) -> str:
-    """What is left of a name without its letter case, spacing and invisible marks."""
-    return as_seen(name).casefold()
-
-
-def as_seen(name: str) -> str:
-    """Names that look the same come out the same."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).split())
 
 
 def _error(sheet: str, line: int, message: str) -> SamehandError:

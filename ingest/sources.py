@@ -5,6 +5,8 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, cast
 
 from .decode import SUFFIXES
 from .errors import SamehandError, Unavailable
@@ -59,6 +61,11 @@ class Listing:
 
 def is_remote(source: str) -> bool:
     return source.startswith((S3, *WEB))
+
+
+def open_file(path: str) -> BinaryIO:
+    """On a disk or on S3. Arrow cannot open a local name that is not UTF-8."""
+    return cast(BinaryIO, Place(path).open()) if path.startswith(S3) else Path(path).open("rb")
 
 
 def absolute(source: str | os.PathLike[str]) -> str:

@@ -1,34 +1,21 @@
 """Fetching from servers that may be slow, busy or broken, within bounds of time and size."""
 
 import http.client
-import io
-import os
 import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
-from typing import Any, BinaryIO
-from urllib.parse import unquote
-from urllib.request import getproxies, proxy_bypass
+from typing import BinaryIO
 
 import urllib3
 from urllib3 import BaseHTTPResponse, exceptions
-from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import Url, parse_url
 
+from . import connections
 from .errors import UnreadableScan
 from .urls import resolve
-
-TIMEOUT = 60.0
-"""Seconds of silence. An image server may need many to convert a large scan."""
-
-SLOWEST_RATE = 10_000
-"""Bytes a second, which an answer must average once it has taken `TIMEOUT`."""
-
-MAX_SECONDS = 900.0
-"""For one answer."""
 
 MAX_WAIT = 60.0
 """Seconds that one fetch spends waiting for a busy server, in all."""
@@ -88,16 +75,11 @@ def knock(url: str, seconds: float) -> None:
     """Connect as `fetch` would, to the server or its proxy, and ask for nothing."""
     address = _checked(url)
     try:
-        first = parse_url(_proxy_for(address) or url)
+        first = parse_url(connections.proxy_for(address) or url)
         port = first.port or (443 if first.scheme == "https" else 80)
         socket.create_connection((str(first.host).strip("[]"), port), seconds).close()
     except ValueError:
         raise UnreadableScan(_BAD_NAME) from None
-
-
-def _proxy_for(address: Url) -> str | None:
-    proxy = None if proxy_bypass(str(address.netloc)) else getproxies().get(str(address.scheme))
-    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
 
 def _checked(url: str) -> Url:
@@ -143,7 +125,7 @@ def _failure(status: int) -> Exception:
 def _answer(address: Url, accept: str) -> Iterator[BaseHTTPResponse]:
     headers = {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": _user_agent()}
     try:
-        answer = _connections(_proxy_for(address), os.getpid()).request(
+        answer = connections.pools_for(address).request(
             "GET",
             address.url,
             headers=headers,
@@ -151,7 +133,7 @@ def _answer(address: Url, accept: str) -> Iterator[BaseHTTPResponse]:
             redirect=False,
             # A server may close a kept connection just as it is used again.
             retries=urllib3.Retry(connect=0, read=1, other=0, respect_retry_after_header=False),
-            timeout=TIMEOUT,
+            timeout=connections.TIMEOUT,
         )
         try:
             yield answer
@@ -199,60 +181,3 @@ def _save(answer: BaseHTTPResponse, into: BinaryIO, max_bytes: int) -> None:
 @cache
 def _user_agent() -> str:
     return f"samehand/{version('samehand')}"
-
-
-@cache
-def _connections(proxy: str | None, process: int) -> urllib3.PoolManager:
-    """`process` keeps a forked child off its parent's sockets."""
-    if proxy:
-        address = parse_url(proxy)
-        login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
-        pools: urllib3.PoolManager = urllib3.ProxyManager(address.url, proxy_headers=login)
-    else:
-        pools = urllib3.PoolManager()
-    pools.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
-    return pools
-
-
-class _PacedSocket(io.RawIOBase):
-    """A socket's timeout starts afresh with every byte, so alone it never stops a trickle."""
-
-    def __init__(self, raw: io.RawIOBase) -> None:
-        self._socket, self._start, self._received = raw, time.monotonic(), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int | None:
-        allowed = min(TIMEOUT + self._received / SLOWEST_RATE, MAX_SECONDS)
-        if time.monotonic() - self._start > allowed:
-            raise TimeoutError
-        count = self._socket.readinto(buffer)
-        self._received += count or 0
-        return count
-
-    def close(self) -> None:
-        self._socket.close()
-        super().close()
-
-
-class _PacedResponse(http.client.HTTPResponse):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.fp = io.BufferedReader(_PacedSocket(self.fp.detach()))
-
-
-class _Connection(HTTPConnection):
-    response_class = _PacedResponse
-
-
-class _SecureConnection(HTTPSConnection):
-    response_class = _PacedResponse
-
-
-class _Pool(urllib3.HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _SecurePool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _SecureConnection

@@ -15,7 +15,7 @@ from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.overlap import overlap
 from ..ingest.pdfs import CELLS
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .calibration import Calibration, verbal
 from .company import Company
 from .foreign import among_unknown, are_foreign, crowd_around, seem_unusual

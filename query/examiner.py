@@ -13,7 +13,7 @@ from ..index.store import Store
 from ..ingest.errors import SamehandError
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.places import Place
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .changing import changes_in
 from .comparing import compare
 from .filters import Condition, matching

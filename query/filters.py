@@ -1,45 +1,21 @@
 """Conditions on metadata, such as `writer=Anna` or `date>=1914`."""
 
 import re
-from calendar import Month, monthrange
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
 from ..index.directory import Directory
 from ..index.selection import Selection
 from ..ingest.errors import SamehandError
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
+from .spans import AMBIGUOUS, Span, span_of
 
 _CONDITION = re.compile(r"(.+?)(<=|>=|!=|<|>|=)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d{1,15})?(e[-+]\d\d?)?")
-_YEAR, _DAY, _MONTH = r"(?P<year>\d{3,4})", r"(?P<day>\d\d?)", r"(?P<month>[a-z]{3,9})\.?"
-_DATES = [
-    re.compile(form)
-    for form in (
-        rf"{_YEAR}-(?P<month>\d\d?)",
-        rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.]{_DAY}([t ]\d\d?:[\d:.+z-]+)?",
-        rf"({_DAY}\.?[ -])?{_MONTH}[ -]{_YEAR}",
-        rf"{_MONTH} {_DAY},? {_YEAR}",
-    )
-]
-_MONTHS = {
-    name.lower()[:letters]: month
-    for name, month in Month.__members__.items()
-    for letters in (3, 4, 9)
-}
-# The minus sign, and the full-width forms of East Asian keyboards.
-_AS_ASCII = {0x2212: ord("-")} | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
-_AMBIGUOUS = re.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}|[-+]?\d+(,\d+)+(\.\d+)?")
 
-type _Span = tuple[tuple[float, int, int], tuple[float, int, int]]
-"""Its first and last (number or year, month, day)."""
-
-_HOLDS: dict[str, Callable[[_Span, _Span], bool]] = {
+_HOLDS: dict[str, Callable[[Span, Span], bool]] = {
     ">=": lambda value, bound: value[0] >= bound[0],
     "<=": lambda value, bound: value[1] <= bound[1],
     ">": lambda value, bound: value[0] > bound[1],
@@ -61,7 +37,7 @@ class Condition:
                 f"{text!r} is no condition. Write one like writer=Anna or date>=1914."
             )
         column, sign, value = plain_spelling(found[1]), found[2], plain_spelling(found[3])
-        if sign in _HOLDS and not _span(value):
+        if sign in _HOLDS and not span_of(value):
             raise SamehandError(
                 f"{text!r}: a range needs a number like 12.5, or a date like 1914-09-02."
             )
@@ -102,14 +78,14 @@ def matching(directory: Directory, pages: Selection, conditions: Iterable[Condit
             pages = pages.without(np.concatenate([rows[value] for value in unwanted]))
         if bounds := [c for c in some if c.sign in _HOLDS]:
             values = (wanted or set(directory.values(name))) - unwanted - {""}
-            spans = {value: _span(value) for value in values}
+            spans = {value: span_of(value) for value in values}
             warnings += _objections([value for value in values if not spans[value]], name)
             pages = pages.within(directory.having(name, _within(spans, bounds)))
     return Matching(pages, tuple(warnings))
 
 
-def _within(spans: Mapping[str, _Span | None], conditions: Sequence[Condition]) -> list[str]:
-    bounds = [(_HOLDS[c.sign], _span(c.value)) for c in conditions]
+def _within(spans: Mapping[str, Span | None], conditions: Sequence[Condition]) -> list[str]:
+    bounds = [(_HOLDS[c.sign], span_of(c.value)) for c in conditions]
     return [
         value
         for value, span in spans.items()
@@ -118,24 +94,10 @@ def _within(spans: Mapping[str, _Span | None], conditions: Sequence[Condition]) 
 
 
 def _objections(unread: Sequence[str], column: str) -> Iterator[str]:
-    if ambiguous := next(filter(_AMBIGUOUS.fullmatch, sorted(unread)), None):
+    if ambiguous := next(filter(AMBIGUOUS.fullmatch, sorted(unread)), None):
         raise SamehandError(
             f"the {column} {ambiguous!r} can be read in two ways. Attach the metadata again, with "
             "dates like 1914-09-02 and numbers like 1234.5."
         )
     if unread:
         yield f"pages whose {column} is no number or date, such as {min(unread)!r}, are left out."
-
-
-def _span(text: str) -> _Span | None:
-    """A number is also a year, so that 1914 and 1914-09-02 can stand in one column."""
-    text = text.translate(_AS_ASCII)
-    if _NUMBER.fullmatch(text):
-        return (float(text), 1, 1), (float(text), 12, 31)
-    if found := next(filter(None, (form.fullmatch(text) for form in _DATES)), None):
-        with suppress(ValueError):
-            year, month = int(found["year"]), int(_MONTHS.get(found["month"], found["month"]))
-            day = found.groupdict().get("day")
-            first = date(year, month, int(day or 1)).day
-            return (year, month, first), (year, month, int(day or monthrange(year, month)[1]))
-    return None

@@ -11,7 +11,7 @@ from ..index.labelling import WRITER
 from ..index.selection import Rows
 from ..ingest.errors import Conflict
 from ..ingest.outcomes import ENOUGH_INK
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .company import Company
 from .gallery import Gallery, Guest
 from .hits import HitList, Strength

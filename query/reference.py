@@ -12,7 +12,7 @@ from ..index.labelling import WRITER
 from ..index.selection import Rows, Selection
 from ..ingest.arrays import Floats
 from ..ingest.outcomes import ENOUGH_INK
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .calibration import Pairs
 from .company import Company
 from .gallery import Gallery

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..index.directory import AMONG, IN_DOCUMENT, Directory, Entry
 from ..index.labelling import WRITER
 from ..ingest.errors import NotFound, SamehandError
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .listing import natural, record_of
 from .verdicts import Document, Writer
 

@@ -20,7 +20,7 @@ from ..index.store import Store
 from ..ingest.errors import NoSuchPage
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.places import Place
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from .boxes import Box
 from .filters import known_column, matching
 from .hits import Hit, HitList, Metric, PageRecord

@@ -13,7 +13,7 @@ from ..index.directory import IN_DOCUMENT
 from ..index.labelling import WRITER, checked_name, set_writers
 from ..index.store import Store
 from ..ingest.errors import NoPages, NoSuchPage, NotFound, NotReady, SamehandError
-from ..ingest.sheets import plain_spelling
+from ..ingest.spelling import plain_spelling
 from ..query import registers
 from ..query.boxes import Box
 from ..query.examiner import Examiner

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from iiif_server import IiifServer
-from samehand.ingest import web
+from samehand.ingest import connections, web
 from samehand.ingest.errors import UnreadableScan
 from samehand.ingest.urls import without_credentials
 
@@ -126,7 +126,7 @@ def test_silence_and_trickles_time_out(server, monkeypatch, start, drop):
             request.wfile.write(drop)
             time.sleep(0.01)
 
-    monkeypatch.setattr(web, "TIMEOUT", 0.1)
+    monkeypatch.setattr(connections, "TIMEOUT", 0.1)
     server.answer("/page", trickle)
     with pytest.raises(OSError, match="timed out"):
         get(server.url("/page"))
