@@ -17,7 +17,7 @@ from ..ingest.decode import open_scan
 from ..ingest.errors import UnreadableScan
 from ..ingest.fetching import Changed, Spool, regions_of
 from ..ingest.outcomes import BLANK, Outcome, page_id
-from ..ingest.pages import Page, read_page, writing_on
+from ..ingest.pages import Page, enough_of, read_page
 from ..ingest.pickling import Travelling
 from ..ingest.places import Place
 from ..ingest.sources import WEB, SourceFile
@@ -143,7 +143,7 @@ class Read:
                 for leaf in leaves:
                     try:
                         with _time_limit(self.seconds):
-                            grey = writing_on(scan, leaf.number, regions)
+                            grey = enough_of(scan, leaf.number, regions)
                             found[leaf.reading] = read_page(grey) or BLANK
                     except Exception as error:
                         found[leaf.reading] = _failure(error)

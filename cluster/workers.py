@@ -13,7 +13,11 @@ type Job = Callable[[], Any]
 # A worker has one core. More threads would only compete with the other workers.
 WORKER_ENVIRONMENT = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
-)
+) | {
+    # Left to itself, glibc hands each page's pictures back, and a tenth of the time goes on faults.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
 
 
 @dataclass(frozen=True)

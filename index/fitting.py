@@ -11,14 +11,14 @@ import numpy as np
 
 from ..ingest.arrays import Floats
 from ..ingest.contours import Contours
-from ..ingest.patches import CELLS, Patches, patches, turned
+from ..ingest.patches import CELLS, ONE, Patches, patches, turned
 from .model import AXES, PROTOTYPES, Model, Vocabulary, flatten
 
 _TRAINING_PATCHES = 60_000
 # Prototypes that one hand has to itself absorb all that marks it, and leave its pages unlike each
 # other. So the sample is joined by this many pages' worth of patches that are turned, and no one's.
 _TURNED_PAGES = 8
-_RIDGE = 0.1
+_RIDGE = 0.03
 # Few pages give a poor estimate of the scatter, which this many pages' worth of ridge steadies.
 _PRIOR_PAGES = 2.0
 # The mean of fewer pages is taken away only in part. It may be one writer's hand, and its error
@@ -44,7 +44,8 @@ def _vocabulary(pages: Sequence[Contours]) -> Vocabulary:
     import faiss
 
     each = -(-_TRAINING_PATCHES // len(pages))
-    values = np.concatenate([patches(page, each).values for page in pages])
+    values = np.concatenate([patches(page, each).values for page in pages], dtype=np.float32)
+    values /= ONE
     mean = values.mean(0)
     variances, axes = np.linalg.eigh((values - mean).T @ (values - mean) / len(values))
     axes = axes[:, -AXES:] * (variances[-AXES:].clip(0) + 1e-6) ** -0.25

@@ -4,7 +4,7 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -46,7 +46,7 @@ def save_model(archive: Place, model: Model, sample: Sequence[str]) -> StoredMod
     arrays = {
         "version": np.array(MODEL_VERSION),
         "sample": np.array(sample, np.bytes_),
-        **vars(model.vocabulary),
+        **asdict(model.vocabulary),
         # The matrices are symmetric, and would outweigh the pages of a small archive.
         "whitening": model.whitening[:, rows, columns].astype(np.float16),
         "centre": model.centre,

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .arrays import Integers, weighted_median
+from .arrays import Integers
 from .contours import Contours
 from .ink import SCRIPT_SIZE
 from .lines import Lines, find_lines, find_words
+from .medians import weighted_median
 from .reservoirs import Mark, characters
 from .texture import ink_runs
 

@@ -1,5 +1,7 @@
 """Names for the arrays that pass between steps."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,10 @@ type Floats = NDArray[np.float32]
 type Integers = NDArray[np.integer[Any]]
 
 
-def weighted_median(values: Floats, weights: Floats) -> float:
-    """0 where nothing has any weight."""
-    values, weights = values[weights > 0], weights[weights > 0]
-    if not len(values):
-        return 0.0
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+@dataclass(frozen=True)
+class Halved:
+    """A picture of which only a copy at half the size has been decoded so far."""
+
+    half: Grey
+    shape: tuple[int, int]
+    whole: Callable[[], Grey]

@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from .arrays import Grey
+from .canvas import BLOCK, drawn
 from .compiling import kernel
+from .lanes import bits_above, convert, greater, lesser, load, repeat, store
 
 MIN_CONTRAST = 16
 """Marks that are darker than their paper by less than this, out of 255, are never ink."""
@@ -21,20 +23,25 @@ _GRAIN_MARGIN = 5.0
 _ROUGHEST_GRAIN = 100
 _PAPER_STEP = 6
 _SHARPENING = 1.5
-_STROKE_REACH = 7
+_STROKE_REACH, _AROUND = 3, 2
 
 
 def is_negative(grey: Grey) -> bool:
     """Whether the thin marks are lighter than what surrounds them, as on microfilm."""
-    step = min(max(round((grey.size / 20_000) ** 0.5), 4), 20)
+    step = min(max(round((grey.size / 12_000) ** 0.5), 4), 20)
     sample = np.ascontiguousarray(grey[::step, ::step])
-    relief = sample.astype(np.float32) - cv2.medianBlur(sample, 15)
-    marks = relief[np.abs(relief) > MIN_CONTRAST]
+    height, width = (length // 3 for length in sample.shape)
+    if not (height and width):
+        return False
+    # A median of 5 over every third sample spans as much as one of 15, and is far quicker.
+    lattices = sample[: 3 * height, : 3 * width].reshape(height, 3, width, 3).swapaxes(0, 1).copy()
+    contrasts = lattices.astype(np.float32) - [cv2.medianBlur(some, 5) for some in lattices]
+    marks = contrasts[np.abs(contrasts) > MIN_CONTRAST]
     return float(marks @ np.abs(marks)) > 0
 
 
 def darken(grey: Grey) -> None:
-    """Turn grey levels, in place, into how much darker than its paper each pixel is, up to 255.
+    """Turn a canvas, in place, into how much darker than its paper each pixel is, up to 255.
 
     Anything over 30 pixels broad counts as paper, which is how borders, shadows and stains vanish.
     """
@@ -42,8 +49,11 @@ def darken(grey: Grey) -> None:
     # Eroding further than the dilation keeps the rim of a dark border from looking like a stroke.
     paper = cv2.blur(cv2.erode(paper, _square(9)), (3, 3))
     # Against a dark backdrop, a little noise would be a large share of the light.
-    dimmest = max(float(np.percentile(paper[::8, ::8], 90)) / 2, 32)
-    rows = cast(Grey, cv2.resize(paper, (grey.shape[1], len(paper))))
+    levels = np.sort(paper[::8, ::8], None)
+    dimmest = max(int(levels[len(levels) * 9 // 10]) / 2, 32)
+    across = paper.shape[1] / grey.shape[1]
+    stretch = np.array([[across, 0, (across - 1) / 2], [0, 1, 0]])
+    rows = drawn(cast(Grey, paper), stretch, (len(paper), grey.shape[1]))
     _darken(grey, rows, np.float32(dimmest))
 
 
@@ -67,10 +77,7 @@ def relief_of(dark: Grey, paper: int, floor: float) -> Grey:
     It is 0 where the darkness is within `floor` of the paper's. Sharpening undoes some of a
     scanner's blur, and parts strokes that lie close together.
     """
-    relief = cast(Grey, cv2.blur(dark, (5, 5)))
-    peaks = cast(Grey, cv2.dilate(dark, _square(_STROKE_REACH)))
-    _relieve(dark, peaks, relief, np.float32(paper), np.float32(floor))
-    return relief
+    return _relief(dark, paper, float(floor))
 
 
 def _square(side: int) -> Grey:
@@ -79,24 +86,54 @@ def _square(side: int) -> Grey:
 
 @kernel
 def _darken(grey: Grey, paper_rows: Grey, dimmest: np.float32) -> None:
-    for y in range(len(grey)):
-        row, above = grey[y], paper_rows[y // _PAPER_STEP]
-        below = paper_rows[min(y // _PAPER_STEP + 1, len(paper_rows) - 1)]
-        share = np.float32(y % _PAPER_STEP / _PAPER_STEP)
-        for x in range(len(row)):
-            paper = np.float32(above[x]) + share * (np.float32(below[x]) - np.float32(above[x]))
-            lack = np.maximum(paper - np.float32(row[x]), np.float32(0))
-            row[x] = np.int32(np.float32(255) * lack / np.maximum(paper, dimmest))
+    height, width = grey.shape
+    assert width % BLOCK == 0
+    for y in range(height):
+        upper = y // _PAPER_STEP
+        lower, share = min(upper + 1, len(paper_rows) - 1), y % _PAPER_STEP / _PAPER_STEP
+        for x in range(0, width, BLOCK):
+            paper = convert(load(paper_rows, upper * width + x, BLOCK), np.float32)
+            below = convert(load(paper_rows, lower * width + x, BLOCK), np.float32)
+            paper += (below - paper) * share
+            lack = greater(paper - convert(load(grey, y * width + x, BLOCK), np.float32), 0)
+            store(grey, y * width + x, convert(lack * 255 / greater(paper, dimmest), np.uint8))
 
 
 @kernel
-def _relieve(dark: Grey, peaks: Grey, around: Grey, paper: np.float32, floor: np.float32) -> None:
-    """Overwrites `around`, the mean darkness about each pixel."""
-    for y in range(len(dark)):
-        row, peak, out = dark[y], peaks[y], around[y]
-        for x in range(len(row)):
-            here = np.float32(row[x])
-            sharp = here - paper + np.float32(_SHARPENING) * (here - np.float32(out[x]))
-            share = np.float32(CREST) * sharp / np.maximum(np.float32(peak[x]) - paper, floor)
-            share = np.minimum(np.maximum(share, np.float32(0)), np.float32(255))
-            out[x] = np.int32(share if here - paper > floor else np.float32(0))
+def _relief(dark: Grey, paper: int, floor: float) -> Grey:
+    height, width = dark.shape
+    assert width % BLOCK == 0
+    relief, faintest = np.empty_like(dark), min(int(paper + floor), 255)
+    # Down each column: the darkest pixel nearby, and the sum of the nearest.
+    peaks, sums = np.zeros(width + 2 * BLOCK, np.uint8), np.zeros(width + 2 * BLOCK, np.int16)
+    for y in range(height):
+        for x in range(0, width, BLOCK):
+            peak, around = repeat(np.uint8(0), BLOCK), repeat(np.int16(0), BLOCK)
+            for step in range(-_STROKE_REACH, _STROKE_REACH + 1):
+                row = load(dark, min(max(y + step, 0), height - 1) * width + x, BLOCK)
+                peak = greater(peak, row)
+                if abs(step) <= _AROUND:
+                    around += convert(row, np.int16)
+            store(peaks, BLOCK + x, peak)
+            store(sums, BLOCK + x, around)
+        for step in range(_AROUND):
+            sums[BLOCK - 1 - step], sums[BLOCK + width + step] = (
+                sums[BLOCK],
+                sums[BLOCK + width - 1],
+            )
+        for x in range(0, width, BLOCK):
+            row, found = load(dark, y * width + x, BLOCK), repeat(np.uint8(0), BLOCK)
+            if bits_above(row, faintest):
+                peak, around = row, repeat(np.int16(0), BLOCK)
+                for step in range(-_STROKE_REACH, _STROKE_REACH + 1):
+                    peak = greater(peak, load(peaks, BLOCK + x + step, BLOCK))
+                    if abs(step) <= _AROUND:
+                        around += load(sums, BLOCK + x + step, BLOCK)
+                here = convert(row, np.float32)
+                mean = convert(around, np.float32) * (1 / (2 * _AROUND + 1) ** 2)
+                sharp = here - paper + (here - mean) * _SHARPENING
+                share = sharp * CREST / greater(convert(peak, np.float32) - paper, floor)
+                found = convert(lesser(greater(share, 0), 255), np.uint8)
+                found *= lesser(greater(row, faintest) - faintest, 1)
+            store(relief, y * width + x, found)
+    return relief

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, BinaryIO, cast
 
 import cv2
@@ -25,7 +26,7 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
-from .arrays import Grey
+from .arrays import Grey, Halved
 from .errors import UnreadableScan
 
 SUFFIXES = frozenset(
@@ -60,6 +61,9 @@ _TURNS = {
     8: (True, -1, 1),
 }
 
+# From so many pixels on. Where the writing proves to be small, the page is decoded again.
+_WORTH_HALVING = {"JPEG": 24_000_000, "JPEG2000": 8_000_000}
+
 _COLOURED = ("RGB", "RGBA", "RGBX", "P", "PA", "CMYK", "YCbCr")
 
 _COPY_AGAIN = "Copy it again from the original, or scan it again."
@@ -80,6 +84,7 @@ class Scan:
 
     page_count: int
     _decode: Callable[[int, bool], Grey]
+    _halve: Callable[[], tuple[Grey, tuple[int, int]] | None] = lambda: None
 
     def page(self, number: int, colour: bool = False) -> Grey:
         """The page, counted from 1, turned as its file says. The array may be read-only.
@@ -91,6 +96,12 @@ class Scan:
             raise IndexError(f"there is no page {number} in a file of {self.page_count}")
         with _decoding():
             return self._decode(number - 1, colour)
+
+    def halved_or_whole(self, number: int) -> Grey | Halved:
+        """The page, at half its size where that is likely to be enough and saves time."""
+        with _decoding():
+            found = self._halve() if number == 1 else None
+        return Halved(*found, partial(self.page, number)) if found else self.page(number)
 
 
 @contextmanager
@@ -175,7 +186,22 @@ def _open_single_page(file: BinaryIO, reader: Callable[[BinaryIO], Image.Image])
         file.seek(0)
         return _upright(reader(file), colour)
 
-    return Scan(1, decode)
+    def halve() -> tuple[Grey, tuple[int, int]] | None:
+        file.seek(0)
+        width, height = (image := reader(file)).size
+        _check_size(width, height)
+        if width * height < _WORTH_HALVING.get(image.format or "", MAX_PIXELS + 1):
+            return None
+        image.draft("L", (width // 2, height // 2))
+        if isinstance(image, Jpeg2KImageFile):
+            image.reduce = 1
+        # A JPEG 2000 need not hold a smaller level. If it is damaged, decoding all of it says so.
+        with suppress(OSError):
+            half = _upright(image, False)
+            return half, (height, width) if half.shape == image.size[::-1] else (width, height)
+        return None
+
+    return Scan(1, decode, halve)
 
 
 def _upright(image: Image.Image, colour: bool) -> Grey:
@@ -203,8 +229,9 @@ def _colours(image: Image.Image) -> Grey:
 
 def _grey(image: Image.Image) -> Grey:
     image.draft("L", None)
+    resizes = image.format == "JPEG2000"
     turns_itself = image.format == "TIFF" and image.getexif().get(Tag.Orientation) in _TURNS
-    if image.mode in ("1", "L") and not (image.has_transparency_data or turns_itself):
+    if image.mode in ("1", "L") and not (image.has_transparency_data or turns_itself or resizes):
         # Decoding into the array's own memory saves two copies of the page.
         grey = np.zeros((image.height, image.width), np.uint8)
         image.im = Image.fromarray(grey).im

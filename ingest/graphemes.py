@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .arrays import Floats, Integers, Mask
 from .compiling import kernel
 from .contours import Contours
+from .lanes import aligned, convert, largest, load, lowest_bit, repeat
 from .runs import components
 from .texture import InkRuns, ink_runs, normalised
 
@@ -25,6 +26,11 @@ THICKEST_CUT = 1.5
 # A piece that is neither this wide nor this high, in pixels, has no shape to speak of.
 SMALLEST = 5
 
+_BITS, _ENTRIES_AT_ONCE = 32, 64
+
+type Stencils = NDArray[np.uint32]
+"""Bitmaps as (grapheme, column), with a bit for each row."""
+
 
 class Codebook:
     """Prototype graphemes, from any clustering of bitmaps: (entries, 30, 30), 0 to 1 for ink.
@@ -36,10 +42,12 @@ class Codebook:
         if shapes.shape[1:] != (SIDE, SIDE) or not len(shapes):
             raise ValueError(f"A codebook has the shape (n, {SIDE}, {SIDE}), not {shapes.shape}.")
         self.levels: Integers = np.rint(shapes.clip(0, 1) * LEVELS).astype(np.uint8)
-        self.squares: Integers = np.square(self.levels, dtype=np.int32).sum((1, 2), np.int32)
-        # For each pixel and entry, the sum of the levels from there to the bottom right corner.
-        areas = self.levels[:, ::-1, ::-1].cumsum(1).cumsum(2)[:, ::-1, ::-1]
-        self.areas: Integers = np.ascontiguousarray(areas.reshape(len(shapes), -1).T, np.uint16)
+        entries = np.pad(self.levels, [(0, -len(shapes) % _ENTRIES_AT_ONCE), (0, 2), (0, 0)])
+        self.squares: Integers = np.square(entries, dtype=np.int32).sum((1, 2), np.int32)
+        self.squares[len(shapes) :] = 2**23
+        # For each column, row and entry, the sum of the levels from there to the bottom right.
+        areas = entries[:, ::-1, ::-1].cumsum(1).cumsum(2)[:, ::-1, ::-1]
+        self.areas: Integers = aligned(areas.T.astype(np.uint16))
 
 
 def segment(mask: Mask, contours: Contours) -> Integers:
@@ -51,20 +59,26 @@ def segment(mask: Mask, contours: Contours) -> Integers:
 def graphemes(contours: Contours) -> Mask:
     """The segments other than specks, each scaled to fit a 30 x 30 bitmap and centred in it."""
     _, columns = ink_runs(contours)
-    return graphemes_of_runs(contours, columns)
+    rows = np.arange(SIDE, dtype=np.uint32)[:, None]
+    return (stencils(contours, columns)[:, None] >> rows & 1).astype(np.uint8)
 
 
-def graphemes_of_runs(contours: Contours, columns: InkRuns) -> Mask:
-    """`graphemes`, for a caller who has the vertical runs already."""
-    return _bitmaps(columns.heads, columns.tails, _pieces(contours, columns))
+def stencils(contours: Contours, columns: InkRuns) -> Stencils:
+    """`graphemes`, for a caller who has the vertical runs and needs no pictures."""
+    return _stencils(columns.heads, columns.tails, _pieces(contours, columns))
 
 
 def emission(bitmaps: Mask, codebook: Codebook) -> Floats:
     """PDF of the codebook entries nearest to the graphemes by Euclidean distance (f4)."""
     if bitmaps.shape[1:] != (SIDE, SIDE):
         raise ValueError(f"Bitmaps have the shape (n, {SIDE}, {SIDE}), not {bitmaps.shape}.")
-    rows = (bitmaps != 0).view(np.uint8).reshape(len(bitmaps), SIDE * SIDE)
-    return normalised(_count_nearest(rows, codebook.areas, codebook.squares))
+    bits = np.packbits(bitmaps.swapaxes(1, 2), axis=2, bitorder="little")
+    return emission_of_stencils(bits.copy().view("<u4")[..., 0], codebook)
+
+
+def emission_of_stencils(found: Stencils, codebook: Codebook) -> Floats:
+    counts = _count_nearest(found, codebook.areas, codebook.squares)
+    return normalised(counts[: len(codebook.levels)])
 
 
 def _pieces(contours: Contours, columns: InkRuns) -> Integers:
@@ -114,7 +128,7 @@ def _paint(heads: Integers, tails: Integers, pieces: Integers, height: int, widt
 
 
 @kernel
-def _bitmaps(heads: Integers, tails: Integers, pieces: Integers) -> Mask:
+def _stencils(heads: Integers, tails: Integers, pieces: Integers) -> Stencils:
     """Each cell of a bitmap takes the pixel under its centre."""
     count = pieces.max() + 1 if len(pieces) else 0
     left = np.full(count, np.iinfo(np.int32).max, np.int32)
@@ -125,62 +139,63 @@ def _bitmaps(heads: Integers, tails: Integers, pieces: Integers) -> Mask:
         bottom[piece] = max(bottom[piece], tails[run, 1] + 1)
     sizes = np.maximum(right - left, bottom - top)
     slots = (np.cumsum(sizes >= SMALLEST) - 1).astype(np.uint32)
-    bitmaps = np.zeros((np.count_nonzero(sizes >= SMALLEST), SIDE, SIDE), np.uint8)
+    found = np.zeros((np.count_nonzero(sizes >= SMALLEST), SIDE), np.uint32)
+    # Multiplying by these divides, exactly, in a fraction of the time.
+    inverses = 2**40 // (2 * sizes.astype(np.int64)) + 1
     for run, piece in enumerate(pieces):
-        size = sizes[piece]
+        size, inverse = sizes[piece], inverses[piece]
         if size < SMALLEST:
             continue
         x = 2 * heads[run, 0] - left[piece] - right[piece]
         middle = top[piece] + bottom[piece]
-        first_row = _cell(2 * heads[run, 1] - middle, size)
-        last_row = _cell(2 * tails[run, 1] + 2 - middle, size)
-        for column in range(_cell(x, size), _cell(x + 2, size)):
-            for row in range(first_row, last_row):
-                bitmaps[slots[piece], row, column] = 1
-    return bitmaps
+        first_row = _cell(2 * heads[run, 1] - middle, size, inverse)
+        rows = (1 << _cell(2 * tails[run, 1] + 2 - middle, size, inverse)) - (1 << first_row)
+        for column in range(_cell(x, size, inverse), _cell(x + 2, size, inverse)):
+            found[slots[piece], np.uint32(column)] |= rows
+    return found
 
 
 @kernel
-def _cell(half_pixels: int, size: int) -> np.uint32:
+def _cell(half_pixels: int, size: int, inverse: int) -> int:
     """The first cell whose centre is not before an edge, given from the middle of the piece."""
-    return np.uint32(SIDE * (half_pixels + size) + size - 1) // np.uint32(2 * size)
+    return (SIDE * (half_pixels + size) + size - 1) * inverse >> 40
 
 
 @kernel
-def _count_nearest(bitmaps: Mask, areas: Integers, squares: Integers) -> Integers:
+def _count_nearest(found: Stencils, areas: Integers, squares: Integers) -> Integers:
     """A bitmap's product with every entry is a signed sum of `areas` at the corners of its ink.
 
     There are far fewer corners than ink pixels. Sums may wrap on the way, but end in range.
     """
     counts = np.zeros(len(squares), np.int64)
-    steps = np.zeros(SIDE + SIDE * SIDE, np.int8)
-    corners = np.empty(SIDE * SIDE, np.int8)
-    places = np.empty(SIDE * SIDE, np.uint16)
-    products = np.empty(len(squares), np.uint16)
-    distances = np.empty(len(squares), np.int32)
-    for bitmap in bitmaps:
-        # Differences along the rows, below one blank row, and then down the columns.
-        for place in range(SIDE * SIDE - 1):
-            steps[SIDE + place + 1] = bitmap[place + 1] - bitmap[place]
-        for place in range(0, SIDE * SIDE, SIDE):
-            steps[SIDE + place] = bitmap[place]
-        for place in range(SIDE * SIDE):
-            corners[place] = steps[SIDE + place] - steps[place]
-        found = np.uint64(0)
-        for place in range(SIDE * SIDE):
-            places[found] = place
-            found += np.uint64(corners[place] != 0)
-        products[:] = 0
-        for corner in places[:found]:
-            sign = corners[corner]
-            for entry in range(len(products)):
-                products[entry] += sign * areas[corner, entry]
-        least = np.int32(np.iinfo(np.int32).max)
-        for entry in range(len(products)):
-            distances[entry] = squares[entry] - 2 * LEVELS * products[entry]
-            least = min(least, distances[entry])
-        nearest = 0
-        while distances[nearest] != least:
-            nearest += 1
+    corners, ends = np.empty((2, 2 * _BITS * SIDE), np.int32), np.zeros(2, np.int64)
+    numbers = load(np.arange(_ENTRIES_AT_ONCE).astype(np.int32), 0, _ENTRIES_AT_ONCE)
+    for grapheme in range(len(found)):
+        ends[:] = tops_before = bottoms_before = 0
+        for column in range(SIDE):
+            ink: Any = np.int64(found[grapheme, column])
+            tops, bottoms = ink & ~(ink << 1), ~ink & ink << 1
+            added = tops & ~tops_before | (bottoms_before & ~bottoms) << _BITS
+            taken = tops_before & ~tops | (bottoms & ~bottoms_before) << _BITS
+            for sign in range(2):
+                bits, end = taken if sign else added, ends[sign]
+                while bits:
+                    corners[sign, end] = (column * _BITS + lowest_bit(bits) % _BITS) * len(squares)
+                    bits, end = bits & bits - 1, end + 1
+                ends[sign] = end
+            tops_before, bottoms_before = tops, bottoms
+        best, nearest = -(2**31), 0
+        for first in range(0, len(squares), _ENTRIES_AT_ONCE):
+            products = repeat(np.uint16(0), _ENTRIES_AT_ONCE)
+            for corner in range(ends[0]):
+                products += load(areas, corners[0, corner] + first, _ENTRIES_AT_ONCE)
+            for corner in range(ends[1]):
+                products -= load(areas, corners[1, corner] + first, _ENTRIES_AT_ONCE)
+            own = load(squares, first, _ENTRIES_AT_ONCE)
+            # An entry's number rides in the lowest bits, so that the first of equals wins.
+            nearness = convert(products, np.int32) * (2 * LEVELS) - own
+            here = -largest(nearness * _ENTRIES_AT_ONCE - numbers)
+            if -(here // _ENTRIES_AT_ONCE) > best:
+                best, nearest = -(here // _ENTRIES_AT_ONCE), first + here % _ENTRIES_AT_ONCE
         counts[nearest] += 1
     return counts

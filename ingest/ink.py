@@ -1,13 +1,13 @@
 """A page's handwriting, cleaned and brought to one script size: all that later steps read."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, Grey
+from .arrays import Floats, Grey, Halved
+from .canvas import drawn, smoothed
 from .contours import Contours, trace_runs
 from .darkness import EDGE, darken, grain, relief_of
 from .layout import Region
@@ -40,17 +40,17 @@ class Ink:
     """The 2 x 3 affine map from these pixels to the scan's."""
 
 
-def find_ink(grey: Grey) -> Ink | None:
+def find_ink(grey: Grey | Halved) -> Ink | None:
     """None where the page holds no writing."""
-    if not grey.size:
+    if not all(grey.shape):
         return None
     scan = Pyramid(grey)
     found = survey(scan)
     if found is None:
         return None
     from_cells = _enlarging(2**found.level * found.writing.region.side)
-    dark, to_canvas = _draw(scan, *_frame(found, from_cells))
-    darken(dark)
+    to_canvas, shape = _frame(found, from_cells)
+    darken(dark := _draw(scan, to_canvas, shape))
     paper, noise = grain(dark)
     relief = relief_of(dark, paper, max(noise, _FAINTEST_EDGE * found.ink_strength))
     erase_ruling(relief, EDGE)
@@ -91,23 +91,10 @@ def _frame(found: Survey, from_cells: _Affine) -> tuple[_Affine, tuple[int, int]
     return to_canvas, (int(extent[1]), int(extent[0]))
 
 
-def _draw(scan: Pyramid, to_canvas: _Affine, shape: tuple[int, int]) -> tuple[Grey, _Affine]:
-    """The canvas, and the map to it, which may have moved a little."""
+def _draw(scan: Pyramid, to_canvas: _Affine, shape: tuple[int, int]) -> Grey:
     zoom = float(np.hypot(*to_canvas[0, :2]))
-    # At this level interpolation misses no pixel.
     level = max(0, int(np.ceil(np.log2(0.58 / zoom))))
-    source, warp = scan[level], to_canvas @ _enlarging(2**level)
-    if warp[0, 1]:
-        canvas = cv2.warpAffine(source, warp[:2], shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    else:
-        # Resizing is several times faster than warping, but starts from a whole pixel.
-        zoom *= 2**level
-        left, top = np.ceil(-warp[:2, 2] / zoom).clip(0).astype(int)
-        crop = source[top : top + int(shape[0] / zoom), left : left + int(shape[1] / zoom)]
-        canvas = cv2.resize(crop, None, fx=zoom, fy=zoom)
-        cropping = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]])
-        to_canvas = _enlarging(zoom) @ cropping @ _enlarging(0.5**level)
-    return cast(Grey, cv2.GaussianBlur(canvas, (3, 3), 0)), to_canvas
+    return smoothed(drawn(scan[level], np.linalg.inv(to_canvas @ _enlarging(2**level)), shape))
 
 
 def _clear_beyond_scan(relief: Grey, to_canvas: _Affine, shape: tuple[int, ...]) -> None:

@@ -14,6 +14,7 @@ from PIL.ExifTags import Base
 
 from .allographs import Text, segment_text
 from .arrays import Flags, Grey, Integers
+from .canvas import widened
 from .darkness import darken, grain
 from .errors import SamehandError
 from .graphemes import segment
@@ -58,8 +59,9 @@ def draw_inspection(grey: Grey) -> _Colours:
     """
     scan, ink = Pyramid(grey), find_ink(grey)
     level = scan.level_within(_MOST_PIXELS)
-    shown, dark = scan[level], scan[level].copy()
+    shown, dark = scan[level], widened(scan[level])
     darken(dark)
+    dark = dark[:, : shown.shape[1]]
     pieces = _pieces(ink, level, shown.shape) if ink else np.zeros(shown.shape, np.int32)
     picture = np.repeat(shown[..., None] // 4 + 192, 3, axis=2)
     text = segment_text(ink.contours) if ink else None

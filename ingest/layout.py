@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .arrays import Flags, Floats, Integers, Mask, weighted_median
+from .arrays import Flags, Floats, Integers, Mask
 from .compiling import kernel
 from .contours import Contours
+from .medians import weighted_median
 from .size import DIRECTIONS, Swings, find_swings, script_size
 
 # Limits on a cell, as multiples of the page's typical writing.
-_SMALLEST = 0.55
+_SMALLEST = 0.5
 _SPARSEST = 0.15
 _BLACKEST = 2.0
 _BOLDEST = 1.5
@@ -25,10 +26,15 @@ _FEWEST_SWINGS = 15
 _LEAST_WINDING = 0.08
 _CLEAR_STRENGTH, _CLEAR_SIZE = 90, 13
 
+_RUNNING_TOGETHER = 1.75
+"""Strokes at the limit of resolution merge, and seem longer by so many pixels."""
+
 _SMALLEST_BLOT = 9
 _NARROWEST_CELL = 6
 _SIZE_BINS = 20
 """For each factor of e."""
+
+_SIZE_BELL = np.exp(-0.5 * (np.linspace(-1, 1, 2 * _SIZE_BINS + 1) / 0.2) ** 2)
 
 
 @dataclass(frozen=True)
@@ -39,11 +45,10 @@ class Region:
     side: int
 
     def holds(self, x: Integers, y: Integers) -> Flags:
-        cells = y // self.side * self.cells.shape[1] + x // self.side
-        return np.asarray(self.cells.take(cells), np.bool_)
+        return _held(np.ascontiguousarray(x), np.ascontiguousarray(y), self.cells, self.side)
 
     def holds_runs(self, runs: Integers) -> Flags:
-        return self.holds((runs[:, 1] + runs[:, 2]) // 2, runs[:, 0])
+        return self.holds(runs[:, 1] + runs[:, 2] >> 1, runs[:, 0])
 
     def grown(self) -> Region:
         return Region(_grown(self.cells), self.side)
@@ -62,18 +67,19 @@ def find_writing(
     swings = find_swings(contours)
     if np.count_nonzero(swings.winding) < _FEWEST_SWINGS:
         return None
-    size = float(np.exp(np.log(swings.lengths[swings.winding]).mean())) * 1.5
+    size = float(np.exp(swings.logs.mean(where=swings.winding))) * 1.5
     for _ in range(2):
-        grid = _Grid(shape, max(round(size), _NARROWEST_CELL))
-        density, log_sizes = _texture(swings, size, grid)
+        side = max(round(size), _NARROWEST_CELL)
+        density, log_sizes = _texture(swings, size, shape, side)
         size = _commonest_size(density, log_sizes)
     typical = density * (np.abs(log_sizes - np.log(size)) < 0.25)
     # A word with no ascender is small too, but only print and patterns stay so over a stretch.
-    small = ((log_sizes < np.log(_SMALLEST * size)) & (density > 0)).view(np.uint8)
+    least = np.log(_SMALLEST * size + _RUNNING_TOGETHER)
+    small = ((log_sizes < least) & (density > 0)).view(np.uint8)
     small = cv2.morphologyEx(small, cv2.MORPH_OPEN, np.ones((3, 5), np.uint8))
     dense = density > _SPARSEST * weighted_median(density, typical)
-    cells = dense & (small == 0) & (_grown(_heavy(runs, contours, grid, typical)) == 0)
-    region = Region(cells.view(np.uint8), grid.side)
+    cells = dense & (small == 0) & (_grown(_heavy(runs, contours, side, typical)) == 0)
+    region = Region(cells.view(np.uint8), side)
     swings = swings.where(region.holds(*swings.places.T))
     if not _is_writing(swings, size, ink_strength):
         return None
@@ -89,48 +95,41 @@ def _is_writing(swings: Swings, size: float, ink_strength: float) -> bool:
     return bool(share > _LEAST_WINDING and winding * share * clarity**2 >= _FEWEST_SWINGS)
 
 
-@dataclass(frozen=True)
-class _Grid:
-    shape: tuple[int, ...]
-    side: int
-
-    def sums(self, x: Integers, y: Integers, values: Floats, spread: tuple[float, float]) -> Floats:
-        """The values at places, added up by cell and spread by so many cells across and down."""
-        sums = np.zeros([length // self.side + 1 for length in self.shape], np.float32)
-        _add_by_cell(x, y, values, self.side, sums)
-        size = 2 * round(2 * spread[0]) + 1, 2 * round(2 * spread[1]) + 1
-        return np.asarray(
-            cv2.GaussianBlur(sums, size, spread[0], None, spread[1], cv2.BORDER_CONSTANT)
-        )
+def _blank_cells(layers: int, shape: tuple[int, ...], side: int) -> Floats:
+    return np.zeros((layers, *(length // side + 1 for length in shape)), np.float32)
 
 
-def _texture(swings: Swings, size: float, grid: _Grid) -> tuple[Floats, Floats]:
+def _spread(sums: Floats, across: float, down: float) -> Floats:
+    size = 2 * round(2 * across) + 1, 2 * round(2 * down) + 1
+    return np.asarray(cv2.GaussianBlur(sums, size, across, None, down, cv2.BORDER_CONSTANT))
+
+
+def _texture(
+    swings: Swings, size: float, shape: tuple[int, ...], side: int
+) -> tuple[Floats, Floats]:
     """How much writing there is about each cell, and the logarithm of its size.
 
     A pen goes every way, and a line or an edge does not: the poorest direction counts.
     """
-    (x, y), weights, spread = swings.places.T, swings.weights(size), (1.6, 1.0)
-    ways = [grid.sums(x, y, weights * (swings.directions == d), spread) for d in range(DIRECTIONS)]
-    log_sizes = grid.sums(x, y, weights * np.log(swings.lengths), spread) / (sum(ways) + 1e-9)
-    return np.minimum.reduce(ways), log_sizes
+    sums = _blank_cells(DIRECTIONS + 1, shape, side)
+    _add_swings(swings.places, swings.directions, swings.weights(size), swings.logs, side, sums)
+    *ways, logs = (_spread(layer, 1.6, 1.0) for layer in sums)
+    return np.minimum.reduce(ways), logs / (sum(ways) + 1e-9)
 
 
 def _commonest_size(density: Floats, log_sizes: Floats) -> float:
     """The size that covers the most paper, so a few lines outweigh many words of small print."""
     bins = (log_sizes.ravel() * _SIZE_BINS).astype(np.intp)
     votes = np.bincount(bins, (density * np.exp(log_sizes)).ravel())
-    distances = np.subtract.outer(*2 * [np.arange(len(votes))]) / _SIZE_BINS
-    return float(
-        np.exp(((np.exp(-0.5 * (distances / 0.2) ** 2) @ votes).argmax() + 0.5) / _SIZE_BINS)
-    )
+    smooth = np.convolve(votes, _SIZE_BELL)[_SIZE_BINS:]
+    return float(np.exp((smooth.argmax() + 0.5) / _SIZE_BINS))
 
 
-def _heavy(runs: Integers, contours: Contours, grid: _Grid, typical: Floats) -> Mask:
+def _heavy(runs: Integers, contours: Contours, side: int, typical: Floats) -> Mask:
     """Cells far blacker or bolder than the writing: seals, blots, decoration and bold type."""
-    spread, edge = (0.9, 0.9), contours.points[::3]
-    lengths = (runs[:, 2] - runs[:, 1]).astype(np.float32)
-    areas = grid.sums((runs[:, 1] + runs[:, 2]) // 2, runs[:, 0], lengths, spread)
-    edges = grid.sums(edge[:, 0], edge[:, 1], np.ones(len(edge), np.float32), spread)
+    sums = np.zeros((2, *typical.shape), np.float32)
+    _add_ink(runs, contours.points, side, sums)
+    areas, edges = (_spread(layer, 0.9, 0.9) for layer in sums)
     pens = areas / (edges + 1e-3)
     area, pen = weighted_median(areas, typical), weighted_median(pens, typical)
     heavy: Flags = (areas > _BLACKEST * area) | ((pens > _BOLDEST * pen) & (areas > area / 2))
@@ -145,7 +144,35 @@ def _grown(cells: Mask) -> Mask:
 
 
 @kernel
-def _add_by_cell(x: Integers, y: Integers, values: Floats, side: int, sums: Floats) -> None:
-    width = np.uint32(side)
-    for place in range(len(values)):
-        sums[np.uint32(y[place]) // width, np.uint32(x[place]) // width] += values[place]
+def _cell(place: int, side: int) -> np.uint32:
+    """The compiler takes the division out of loops."""
+    return np.uint32((np.float32(place) + np.float32(0.5)) * np.float32(1 / side))
+
+
+@kernel
+def _held(x: Integers, y: Integers, cells: Mask, side: int) -> Flags:
+    held = np.empty(len(x), np.bool_)
+    for place in range(len(x)):
+        held[place] = cells[_cell(y[place], side), _cell(x[place], side)]
+    return held
+
+
+@kernel
+def _add_swings(
+    places: Integers, directions: Integers, weights: Floats, logs: Floats, side: int, sums: Floats
+) -> None:
+    """Their weights by direction, and in the last layer their weighted logarithms."""
+    for swing in range(len(places)):
+        row, column = _cell(places[swing, 1], side), _cell(places[swing, 0], side)
+        sums[directions[swing], row, column] += weights[swing]
+        sums[len(sums) - 1, row, column] += weights[swing] * logs[swing]
+
+
+@kernel
+def _add_ink(runs: Integers, points: Integers, side: int, sums: Floats) -> None:
+    """The pixels of ink, and a share of those on its edge."""
+    for run in range(len(runs)):
+        y, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
+        sums[0, _cell(y, side), _cell(start + stop >> 1, side)] += stop - start
+    for point in range(0, len(points), 3):
+        sums[1, _cell(points[point, 1], side), _cell(points[point, 0], side)] += 1

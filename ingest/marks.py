@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Flags, Floats, Grey, Integers, weighted_median
+from .arrays import Flags, Floats, Grey, Integers
 from .compiling import kernel
+from .medians import weighted_median
 from .runs import components
 
 _FAINTEST = 0.4

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from io import BufferedReader
 from typing import BinaryIO, cast
 
-from .arrays import Floats, Grey, Integers
+from .arrays import Floats, Grey, Halved, Integers
 from .contours import Contours
 from .decode import Scan
 from .fingerprint import fingerprint
@@ -48,7 +48,12 @@ def writing_on(scan: Scan, number: int, regions: Regions | None) -> Grey:
     return limit(grey, regions, number) if regions else grey
 
 
-def read_page(grey: Grey) -> Page | None:
+def enough_of(scan: Scan, number: int, regions: Regions | None) -> Grey | Halved:
+    """`writing_on`, for a caller that wants only the page's ink."""
+    return writing_on(scan, number, regions) if regions else scan.halved_or_whole(number)
+
+
+def read_page(grey: Grey | Halved) -> Page | None:
     """None for a blank page."""
     ink = find_ink(grey)
     return Page(ink, Features.of(ink.contours), (grey.shape[0], grey.shape[1])) if ink else None

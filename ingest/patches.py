@@ -1,12 +1,14 @@
 """Patches: how the contours run in small windows on the writing. The fitted metric counts them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .arrays import Floats, Integers
 from .compiling import kernel
 from .contours import Contours
+from .lanes import convert, greater, lesser, load, repeat, roots, scaled, store, total
 
 SIDE = 3
 DIRECTIONS = 12
@@ -21,16 +23,23 @@ ASPECT = 1.15
 MOST = 12_000
 """Patches from one page. More add time, and little accuracy."""
 
+ONE = 4096
+"""What stands for 1 among the values."""
+
 _POINTS_PER_PATCH = 8 / len(CELLS)
 _SHORTEST_CONTOUR = 14
 _TANGENT_LEG = 2
-_BUCKET = 8
+_POINTS_PER_VOTER = 3
+_BUCKET_WIDTH, _BUCKET_HEIGHT = 4, 8
+_LANES = 16
+# Counts have 16 bits. A point adds up to 1,024 to a cell, which has room for all that fit in it.
+_VOTE, _CELL = 16_384, 1024
 
 
 @dataclass(frozen=True)
 class Patches:
-    values: Floats
-    """A row for each: the square roots of a PDF over (row, column, direction)."""
+    values: Integers
+    """A row for each: the square roots of a PDF over (row, column, direction), as int16."""
     places: Integers
     sizes: Integers
     """Indices into `CELLS`."""
@@ -40,13 +49,13 @@ def patches(contours: Contours, most: int = MOST) -> Patches:
     """Windows at even steps along the contours. Specks are left out, unless they are all."""
     lengths = np.diff(contours.starts)
     shortest = min(_SHORTEST_CONTOUR, int(lengths.max(initial=0)))
-    points, tangents = _tangents(contours.points, contours.starts, shortest, _tangent_table())
-    count = min(int(np.ceil(len(points) / _POINTS_PER_PATCH)), most)
-    places = points[np.arange(count) * len(points) // max(count, 1)]
+    long = lengths >= max(shortest, 2 * _TANGENT_LEG + 1)
+    starts, lengths = contours.starts[:-1][long], lengths[long]
+    count = min(int(np.ceil(lengths.sum() / _POINTS_PER_PATCH)), most)
+    places = _evenly_along(contours.points, starts, lengths, count)
     sizes = np.arange(count) % len(CELLS)
-    voters, bucket_ends = _in_buckets(points, tangents, *points.max(0, initial=0))
-    cells = np.array(CELLS, np.float32)[sizes]
-    return Patches(_histograms(places, cells, voters, bucket_ends), places, sizes)
+    voters = _voters(contours.points, starts, lengths, _VOTES)
+    return Patches(_histograms(places, np.array(CELLS, np.float32), *voters), places, sizes)
 
 
 def turned(values: Floats) -> Floats:
@@ -55,95 +64,140 @@ def turned(values: Floats) -> Floats:
     return np.roll(windows, DIRECTIONS // 4, axis=3).reshape(values.shape)
 
 
-def _tangent_table() -> Floats:
+def _vote_table() -> Integers:
+    """The shares that a step (dx, dy) gives each direction, at [dy + reach, dx + reach]."""
     reach = 2 * _TANGENT_LEG
-    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-    table: Floats = (np.arctan2(-dy, dx) / (2 * np.pi) % 1 * DIRECTIONS).astype(np.float32)
+    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1, :1][:2]
+    gaps = np.arctan2(-dy, dx) / (2 * np.pi) * DIRECTIONS - np.arange(_LANES)
+    shares = 1 - np.abs((gaps + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2)
+    table: Integers = (shares.clip(0) * (np.arange(_LANES) < DIRECTIONS) * _VOTE).astype(np.uint16)
     return table
 
 
-@kernel
-def _tangents(
-    points: Integers, starts: Integers, shortest: int, table: Floats
-) -> tuple[Integers, Floats]:
-    """The points of long enough contours, and their directions from 0 to `DIRECTIONS`."""
-    kept = np.empty_like(points)
-    tangents = np.empty(len(points), np.float32)
-    count, reach = 0, 2 * _TANGENT_LEG
-    for contour in range(len(starts) - 1):
-        chain = points[starts[contour] : starts[contour + 1]]
-        if len(chain) < max(shortest, reach + 1):
-            continue
-        # Negative indices close the loop.
-        for end in range(len(chain)):
-            dx, dy = chain[end, 0] - chain[end - reach, 0], chain[end, 1] - chain[end - reach, 1]
-            kept[count, 0], kept[count, 1] = (
-                chain[end - _TANGENT_LEG, 0],
-                chain[end - _TANGENT_LEG, 1],
-            )
-            tangents[count] = table[dy + reach, dx + reach]
-            count += 1
-    return kept[:count], tangents[:count]
+_VOTES = _vote_table()
 
 
 @kernel
-def _in_buckets(
-    points: Integers, tangents: Floats, right: int, bottom: int
-) -> tuple[Floats, Integers]:
-    """(x, y, tangent) sorted by square bucket. Bucket (i, j) spans `ends[i, j : j + 2]`."""
-    ends = np.zeros((bottom // _BUCKET + 1, right // _BUCKET + 2), np.int32)
-    for point in range(len(points)):
-        ends[points[point, 1] // _BUCKET, points[point, 0] // _BUCKET] += 1
-    flat = ends.reshape(-1)
-    for bucket in range(1, len(flat)):
-        flat[bucket] += flat[bucket - 1]
-    voters = np.empty((len(points), 3), np.float32)
-    for point in range(len(points)):
-        x, y = points[point, 0], points[point, 1]
-        ends[y // _BUCKET, x // _BUCKET] -= 1
-        slot = ends[y // _BUCKET, x // _BUCKET]
-        voters[slot, 0], voters[slot, 1], voters[slot, 2] = x, y, tangents[point]
-    return voters, ends
+def _evenly_along(points: Integers, starts: Integers, lengths: Integers, count: int) -> Integers:
+    places = np.empty((count, 2), np.int32)
+    contour, passed, length = 0, 0, lengths.sum()
+    for place in range(count):
+        along = place * length // count
+        while along >= passed + lengths[contour]:
+            contour, passed = contour + 1, passed + lengths[contour]
+        point = starts[contour] + along - passed
+        places[place, 0], places[place, 1] = points[point, 0], points[point, 1]
+    return places
 
 
 @kernel
-def _histograms(places: Integers, cells: Floats, voters: Floats, ends: Integers) -> Floats:
-    """Each point in a window shares its vote between the nearest cells and directions."""
-    one, middle, edge = np.float32(1), np.float32((SIDE + 1) / 2), np.float32(SIDE + 1)
-    values = np.empty((len(places), LENGTH), np.float32)
-    # A rim of cells and a spare direction take the votes that fall outside, which spares tests.
-    votes = np.empty((SIDE + 2, SIDE + 2, DIRECTIONS + 1), np.float32)
-    near = np.empty((len(voters) + 1, 3), np.float32)
+def _voters(
+    points: Integers, starts: Integers, lengths: Integers, table: Integers
+) -> tuple[Floats, Integers, Integers, Integers]:
+    """A few successive points vote together, from their middle.
+
+    Returns the voters' places and numbers, sorted by bucket, each number's votes, and the ends of
+    the buckets. Bucket (i, j) spans `ends[i, j : j + 2]`.
+    """
+    count = ((lengths + _POINTS_PER_VOTER - 1) // _POINTS_PER_VOTER).sum()
+    votes, middles = np.empty((count, _LANES), np.uint16), np.empty((count, 2), np.float32)
+    voter, reach, right, bottom = 0, 2 * _TANGENT_LEG, np.float32(0), np.float32(0)
+    for contour in range(len(starts)):
+        chain = points[starts[contour] : starts[contour] + lengths[contour]]
+        for first in range(0, len(chain), _POINTS_PER_VOTER):
+            x, y, shares = 0, 0, repeat(np.uint16(0), _LANES)
+            members = min(_POINTS_PER_VOTER, len(chain) - first)
+            # Negative indices close the loop.
+            for end in range(first, first + members):
+                dx = chain[end, 0] - chain[end - reach, 0] + reach
+                dy = chain[end, 1] - chain[end - reach, 1] + reach
+                shares += load(table, (dy * (2 * reach + 1) + dx) * _LANES, _LANES)
+                x, y = x + chain[end - _TANGENT_LEG, 0], y + chain[end - _TANGENT_LEG, 1]
+            store(votes, voter * _LANES, shares)
+            across, down = np.float32(x) / np.float32(members), np.float32(y) / np.float32(members)
+            middles[voter, 0], middles[voter, 1] = across, down
+            voter, right, bottom = voter + 1, max(right, across), max(bottom, down)
+    columns = int(right) // _BUCKET_WIDTH + 2
+    ends = np.zeros((int(bottom) // _BUCKET_HEIGHT + 1) * columns, np.int32)
+    buckets = np.empty(count, np.uint32)
+    for voter in range(count):
+        row = np.uint32(middles[voter, 1]) // _BUCKET_HEIGHT
+        buckets[voter] = row * columns + np.uint32(middles[voter, 0]) // _BUCKET_WIDTH
+        ends[buckets[voter]] += 1
+    passed = 0
+    for bucket in range(len(ends)):
+        ends[bucket] = passed = passed + ends[bucket]
+    places, numbers = np.zeros((2, count + _LANES), np.float32), np.zeros(count + _LANES, np.int32)
+    for voter in range(count):
+        ends[buckets[voter]] -= 1
+        slot = np.uint32(ends[buckets[voter]])
+        places[0, slot], places[1, slot] = middles[voter, 0], middles[voter, 1]
+        numbers[slot] = voter
+    return places, numbers, votes, ends.reshape(-1, columns)
+
+
+@kernel
+def _tent(places: Any, cell: int) -> Any:
+    """How near lanes of places are to the middle of a cell, from 0 to 16 times `_CELL`."""
+    gaps = places - (cell - 1) * _CELL
+    return convert(greater(lesser(gaps, gaps * -1) + _CELL, 0), np.uint16) * 16
+
+
+@kernel
+def _histograms(
+    places: Integers,
+    cells: Floats,
+    voters: Floats,
+    numbers: Integers,
+    votes: Integers,
+    ends: Integers,
+) -> Integers:
+    """Each voter in a window shares its votes between the nearest cells."""
+    values = np.empty(len(places) * LENGTH + _LANES, np.int16)
+    # No window holds more voters than pixels. The rows lie apart in the cache.
+    room = int(4 * cells.max() + 2 * _BUCKET_HEIGHT) ** 2 // _LANES * _LANES + _LANES
+    weights, near = np.empty((SIDE * SIDE, room), np.uint16), np.empty(room, np.int32)
     for patch in range(len(places)):
         x, y = np.float32(places[patch, 0]), np.float32(places[patch, 1])
-        reach, per_pixel = cells[patch] * middle, one / cells[patch]
-        per_column = per_pixel * np.float32(ASPECT)
-        left = max(int(x - reach / ASPECT + 1) // _BUCKET, 0)
-        right = min(int(x + reach / ASPECT) // _BUCKET + 1, ends.shape[1] - 1)
-        top = max(int(y - reach + 1) // _BUCKET, 0)
-        count = np.uint32(0)
-        for row in range(top, min(int(y + reach) // _BUCKET + 1, len(ends))):
-            for voter in range(np.uint32(ends[row, left]), np.uint32(ends[row, right])):
-                across = (voters[voter, 0] - x) * per_column + middle
-                down = (voters[voter, 1] - y) * per_pixel + middle
-                near[count, 0], near[count, 1], near[count, 2] = across, down, voters[voter, 2]
-                count += np.uint32((min(across, down) > 0) & (max(across, down) < edge))
-        votes[:] = 0
-        for voter in range(count):
-            across, down, turn = near[voter, 0], near[voter, 1], near[voter, 2]
-            i, j, k = np.uint32(down), np.uint32(across), np.uint32(turn)
-            across, down, turn = across - np.float32(j), down - np.float32(i), turn - np.float32(k)
-            for di, row_share in ((np.uint32(0), one - down), (np.uint32(1), down)):
-                for dj, share in ((np.uint32(0), one - across), (np.uint32(1), across)):
-                    votes[i + di, j + dj, k] += row_share * share * (one - turn)
-                    votes[i + di, j + dj, k + np.uint32(1)] += row_share * share * turn
-        found, total = values[patch], np.float32(1e-6)
+        height = cells[patch % len(CELLS)]
+        width = height / np.float32(ASPECT)
+        per_column, per_row = np.float32(_CELL) / width, np.float32(_CELL) / height
+        left = max(int(x - 2 * width) // _BUCKET_WIDTH, 0)
+        right = min(int(x + 2 * width) // _BUCKET_WIDTH + 1, ends.shape[1] - 1)
+        top = max(int(y - 2 * height) // _BUCKET_HEIGHT, 0)
+        count = 0
+        for row in range(top, min(int(y + 2 * height) // _BUCKET_HEIGHT + 1, len(ends))):
+            first, stop = int(ends[row, left]), int(ends[row, right])
+            while count < room - _LANES:
+                across = convert((load(voters, first, _LANES) - x) * per_column, np.int16)
+                down = (load(voters, len(numbers) + first, _LANES) - y) * per_row
+                for i in range(SIDE):
+                    for j in range(SIDE):
+                        share = scaled(_tent(convert(down, np.int16), i), _tent(across, j))
+                        store(weights, (i * SIDE + j) * room + count, share)
+                store(near, count, load(numbers, first, _LANES) * _LANES)
+                count, first = count + min(stop - first, _LANES), first + _LANES
+                if first >= stop:
+                    break
+        # Nine names keep the sums in registers.
+        a = b = c = d = e = f = g = h = k = repeat(np.uint16(0), _LANES)
+        for n in range(count):
+            vote = load(votes, near[n], _LANES)
+            a += scaled(vote, weights[0, n])
+            b += scaled(vote, weights[1, n])
+            c += scaled(vote, weights[2, n])
+            d += scaled(vote, weights[3, n])
+            e += scaled(vote, weights[4, n])
+            f += scaled(vote, weights[5, n])
+            g += scaled(vote, weights[6, n])
+            h += scaled(vote, weights[7, n])
+            k += scaled(vote, weights[8, n])
+        sums, everything = (a, b, c, d, e, f, g, h, k), repeat(np.float32(1e-6), _LANES)
         for cell in range(SIDE * SIDE):
-            counts = votes[cell // SIDE + 1, cell % SIDE + 1]
-            counts[0] += counts[DIRECTIONS]
-            for direction in range(DIRECTIONS):
-                found[cell * DIRECTIONS + direction] = counts[direction]
-                total += counts[direction]
-        for index in range(LENGTH):
-            found[index] = np.sqrt(found[index] * (one / total))
-    return values
+            everything += convert(sums[cell], np.float32)
+        scale = np.float32(ONE**2) / total(everything)
+        for cell in range(SIDE * SIDE):
+            # The spare lanes are overwritten by the next cell.
+            found = roots(convert(sums[cell], np.float32) * scale) + 0.5
+            store(values, patch * LENGTH + cell * DIRECTIONS, convert(found, np.int16))
+    return values[: len(places) * LENGTH].reshape(-1, LENGTH)

@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Floats
 from .codebook import default_codebook
 from .contours import Contours
-from .graphemes import emission, graphemes_of_runs
+from .graphemes import emission_of_stencils, stencils
 from .texture import direction, hinge, ink_runs, leg_directions, white_runs
 
 SIZES: dict[str, int] = {
@@ -44,5 +44,5 @@ def measure(contours: Contours) -> Floats:
     rows, columns = ink_runs(contours)
     f3h, f5h = white_runs(legs, rows)
     f3v, f5v = white_runs(legs, columns)
-    f4 = emission(graphemes_of_runs(contours, columns), default_codebook())
+    f4 = emission_of_stencils(stencils(contours, columns), default_codebook())
     return np.concatenate([direction(legs), hinge(legs, contours), f3h, f3v, f4, f5h, f5v])

@@ -3,10 +3,12 @@
 Lengths are in pixels, and suit writing from half the standard script size upwards.
 """
 
+import cv2
 import numpy as np
 
 from .arrays import Floats, Grey, Integers
 from .compiling import kernel
+from .lanes import bits_above, load, lowest_bit, store
 from .runs import find_runs
 
 SHORTEST_LINE = 380
@@ -18,12 +20,17 @@ _STEEPEST = 0.1
 _SEED_COVER = 0.42
 _LONGEST_GAP = 100
 _ASTRAY = 1.5
+_LANES = 64
 
 
 def erase_ruling(relief: Grey, level: int) -> None:
-    """Erase near-horizontal and near-vertical lines in place, also where they are broken."""
+    """Erase near-horizontal and near-vertical lines from a canvas, also where they are broken."""
     for view in (relief, relief.T):
-        thin = _aligned_crossings(find_runs(view.T[::_COLUMN_STEP], level))
+        across = view.T[::_COLUMN_STEP]
+        if view is relief:
+            # The same, but quicker: every eighth pixel is the lowest byte of a word.
+            across = np.asarray(cv2.transpose(relief.view("<u8").astype(np.uint8)), np.uint8)
+        thin = _aligned_crossings(find_runs(across, level))
         _erase_lines(view, level, _seeds(thin, *view.shape))
 
 
@@ -39,10 +46,12 @@ def _aligned_crossings(runs: Integers) -> Floats:
         alike = abs(runs[other, 1] - top) <= 1 and abs(runs[other, 2] - bottom) <= 1
         if runs[other, 0] == before and alike and bottom - top <= _THICKEST:
             aligned[run] = aligned[other] = True
-    thin = np.empty((aligned.sum(), 3), np.float32)
-    for index, (column, top, bottom) in enumerate(runs[aligned]):
-        thin[index] = float(column * _COLUMN_STEP), (top + bottom - 1) / 2, float(bottom - top)
-    return thin
+    thin, count = np.empty((len(runs) + 1, 3), np.float32), 0
+    for run in range(len(runs)):
+        top, bottom = runs[run, 1], runs[run, 2]
+        thin[count, 0], thin[count, 1] = runs[run, 0] * _COLUMN_STEP, (top + bottom - 1) / 2
+        thin[count, 2], count = bottom - top, count + aligned[run]
+    return thin[:count]
 
 
 @kernel
@@ -50,27 +59,35 @@ def _seeds(thin: Floats, height: int, width: int) -> Floats:
     """The (x, y, slope, thickness) of stretches where thin crossings line up: a Hough vote."""
     rises = int(_STEEPEST * _WINDOW / 2)
     needed = _SEED_COVER * _WINDOW / _COLUMN_STEP
-    votes = np.empty((height + 2 * rises + 3, 2 * rises + 1), np.uint8)
-    seeds = []
+    slopes = 2 * rises + 1
+    size = (height + slopes + 2) * slopes
+    single, votes = np.empty(size + slopes + _LANES, np.uint8), np.zeros(size + _LANES, np.uint8)
+    table, seeds = votes[:size].reshape(-1, slopes), []
     for left in range(0, width - _WINDOW // 2, _WINDOW):
         first, last = np.searchsorted(thin[:, 0], np.array([left, left + _WINDOW], np.float32))
         if last - first < needed:
             continue
         middle = left + _WINDOW / 2
-        votes[:] = 0
-        strong = []
+        single[:] = 0
         for crossing in range(first, last):
-            lever = (thin[crossing, 0] - middle) / (_WINDOW / 2)
-            for rise in range(2 * rises + 1):
-                row = int(thin[crossing, 1] - lever * (rise - rises) + rises)
-                for cell in (row, row + 1):
-                    votes[cell, rise] += 1
-                    if votes[cell, rise] == int(needed):
-                        strong.append((cell, rise))
+            # In 65,536ths of a row.
+            lever = int((thin[crossing, 0] - middle) / (_WINDOW / 2) * 2**16)
+            row = int((thin[crossing, 1] + rises + 1) * 2**16) + lever * rises
+            for rise in range(slopes):
+                single[np.uint32(((row - lever * rise) >> 16) * slopes + rise)] += 1
+        # A crossing counts for two rows.
+        strong = []
+        for start in range(0, size, _LANES):
+            both = load(single, start, _LANES) + load(single, start + slopes, _LANES)
+            store(votes, start, both)
+            bits = bits_above(both, int(needed) - 1)
+            while bits:
+                strong.append(divmod(start + lowest_bit(bits), slopes))
+                bits &= bits - np.uint64(1)
         for cell, rise in strong:
-            if votes[cell, rise] < votes[max(cell - 3, 0) : cell + 4].max():
+            if table[cell, rise] < table[max(cell - 3, 0) : cell + 4].max():
                 continue
-            votes[cell, rise] = 255
+            table[cell, rise] = 255
             y, slope = float(cell - rises), (rise - rises) / (_WINDOW / 2)
             window = thin[first:last]
             on_line = np.abs(window[:, 1] - y - slope * (window[:, 0] - middle)) <= 1.1

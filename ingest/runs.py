@@ -4,6 +4,9 @@ import numpy as np
 
 from .arrays import Flags, Grey, Integers
 from .compiling import kernel
+from .lanes import bits_above, load, lowest_bit
+
+_LANES = 64
 
 
 def find_runs(picture: Grey, level: int = 0) -> Integers:
@@ -15,31 +18,24 @@ def find_runs(picture: Grey, level: int = 0) -> Integers:
 def _find_runs(picture: Grey, level: np.uint8) -> Integers:
     height, width = picture.shape
     runs = np.empty((picture.size // 32 + width, 3), np.int32)
-    inked = np.zeros(width + 2, np.uint8)
-    changes = np.zeros((width + 8) // 8 * 8, np.uint8)
-    words = changes.view(np.uint64)
-    edges = np.empty(len(changes) + 1, np.int32)
-    busy = np.empty(len(words) + 1, np.uint32)
-    count = 0
+    edges, count, one = np.empty(width + 2, np.int32), 0, np.uint64(1)
     for y in range(height):
-        row = picture[y]
-        for x in range(width):
-            inked[x + 1] = row[x] > level
-        for x in range(width + 1):
-            changes[x] = inked[x] ^ inked[x + 1]
-        # Writing always and advancing sometimes spares branches that cannot be predicted.
-        found = np.uint64(0)
-        for word in range(len(words)):
-            busy[found] = word
-            found += np.uint64(words[word] != 0)
-        ends = np.uint64(0)
-        for word in busy[:found]:
-            for byte in range(8):
-                edges[ends] = 8 * word + byte
-                ends += (words[word] >> np.uint64(8 * byte)) & np.uint64(1)
+        ends, before = 0, np.uint64(0)
+        for x in range(0, width + 1, _LANES):
+            inked, rest = np.uint64(0), min(width - x, _LANES)
+            if y * width + x + _LANES <= picture.size:
+                inked = bits_above(load(picture, y * width + x, _LANES), level)
+                inked &= ~np.uint64(0) if rest == _LANES else (one << np.uint64(rest)) - one
+            else:
+                for lane in range(rest):
+                    inked |= np.uint64(picture[y, x + lane] > level) << np.uint64(lane)
+            changes, before = inked ^ (inked << one | before), inked >> np.uint64(_LANES - 1)
+            while changes:
+                edges[ends], ends = x + lowest_bit(changes), ends + 1
+                changes &= changes - one
         if count + width > len(runs):
             runs = np.concatenate((runs, runs))
-        for run in range(int(ends) // 2):
+        for run in range(ends // 2):
             runs[count, 0], runs[count, 1], runs[count, 2] = y, edges[2 * run], edges[2 * run + 1]
             count += 1
     return runs[:count]

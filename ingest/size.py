@@ -1,6 +1,7 @@
 """How large the writing is and how it is tilted, measured from the writing alone."""
 
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
@@ -15,9 +16,9 @@ DIRECTIONS = 4
 _LEVEL = np.radians(0.75)
 """Less skew than this changes no feature, and is not worth turning a page for."""
 
-_AXES = np.array([(0, 1), (0.5**0.5, 0.5**0.5), (1, 0), (0.5**0.5, -(0.5**0.5))], np.float32)
-_ROUGHNESS = 1.2
-"""A contour that goes back by no more pixels than this has not turned."""
+_AXES = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])
+_ROUGHNESS = 1
+"""A contour that goes back by no more steps than this has not turned."""
 
 _SPREAD = 0.8
 
@@ -27,6 +28,8 @@ class Swings:
     """The stretches that contours travel one way before turning back, in four directions."""
 
     lengths: Floats
+    logs: Floats
+    """Of the lengths."""
     places: Integers
     """The (x, y) halfway along each."""
     directions: Integers
@@ -39,13 +42,15 @@ class Swings:
 
     def weights(self, size: float) -> Floats:
         """Their lengths, fading out for those far shorter or longer than `size`."""
-        weights: Floats = self.lengths * np.exp(-0.5 * (np.log(self.lengths / size) / _SPREAD) ** 2)
+        weights: Floats = np.exp(self.logs - (self.logs - log(size)) ** 2 * (0.5 / _SPREAD**2))
         return weights
 
 
 def find_swings(contours: Contours) -> Swings:
     lengths, middles, directions, winding = _swings(contours.points, contours.starts)
-    return Swings(lengths, contours.points.take(middles, axis=0), directions, winding)
+    return Swings(
+        lengths, np.log(lengths), contours.points.take(middles, axis=0), directions, winding
+    )
 
 
 def script_size(swings: Swings, guess: float) -> float:
@@ -53,10 +58,10 @@ def script_size(swings: Swings, guess: float) -> float:
 
     It is the mode of the swings on a logarithmic scale, so specks and frames do not move it.
     """
-    logs, size = np.log(swings.lengths), guess
+    size = guess
     for _ in range(5):
         weights = swings.weights(size)
-        size = float(np.exp(weights @ logs / weights.sum()))
+        size = float(np.exp(weights @ swings.logs / weights.sum()))
     return size
 
 
@@ -81,33 +86,39 @@ def _swings(points: Integers, starts: Integers) -> tuple[Floats, Integers, Integ
     middles = np.empty(len(lengths), np.int32)
     directions = np.empty(len(lengths), np.uint8)
     winding = np.empty(len(lengths), np.bool_)
-    along = np.empty(2 * np.diff(starts).max() if len(points) else 0, np.float32)
-    count = 0
+    along = np.empty(2 * np.diff(starts).max() + 1 if len(points) else 0, np.int32)
+    count, one = 0, np.uint64(1)
     for contour in range(len(starts) - 1):
-        start, length = starts[contour], starts[contour + 1] - starts[contour]
-        chain, before = points[start : start + length], count
+        start, length = np.uint64(starts[contour]), np.uint64(starts[contour + 1] - starts[contour])
+        before, longest = count, np.float32(0)
         for direction in range(DIRECTIONS):
-            across, down = _AXES[direction]
+            across, down = _AXES[direction, 0], _AXES[direction, 1]
+            unit, rearmost = np.float32(0.5**0.5 if direction % 2 else 1), np.int64(2**62)
             for point in range(length):
-                x, y = np.float32(chain[point, 0]), np.float32(chain[point, 1])
-                along[point] = along[point + length] = across * x + down * y
-            turn = extreme = first = int(np.argmin(along[:length]))
-            heading, furthest = np.float32(1), along[first]
-            for at in range(first + 1, first + length + 1):
-                here = heading * along[np.uint64(at)]
+                here = across * points[start + point, 0] + down * points[start + point, 1]
+                along[point] = along[point + length] = here
+                rearmost = min(rearmost, (here << 32) + np.int64(point))
+            turn = extreme = at = np.uint64(rearmost & 0xFFFFFFFF)
+            home, heading = at + length, 1
+            furthest = np.int64(along[at])
+            while at < home:
+                at += one
+                here = heading * along[at]
                 extreme = at if here > furthest else extreme
                 furthest = max(furthest, here)
-                home = at == first + length and heading < 0
-                if here < furthest - np.float32(_ROUGHNESS) or home:
-                    lengths[count] = abs(along[extreme] - along[turn])
-                    middles[count] = start + (turn + extreme) // 2 % length
-                    directions[count] = direction
+                if here < furthest - _ROUGHNESS or (at == home and heading < 0):
+                    middle = (turn + extreme) >> one
+                    lengths[count] = np.float32(abs(along[extreme] - along[turn])) * unit
+                    middles[count] = start + (middle - length if middle >= length else middle)
+                    directions[count], longest = direction, max(longest, lengths[count])
                     count += 1
                     turn, extreme, heading, furthest = extreme, at, -heading, -here
         # A convex outline has two swings in each direction, besides ripples on its edge.
-        longest = lengths[before:count].max() if count > before else 0
-        turns = np.count_nonzero(lengths[before:count] > min(longest / 5, 4))
-        winding[before:count] = turns > 2 * DIRECTIONS + 2
+        turns = 0
+        for swing in range(before, count):
+            turns += lengths[swing] > min(longest / 5, 4)
+        for swing in range(before, count):
+            winding[swing] = turns > 2 * DIRECTIONS + 2
     return lengths[:count], middles[:count], directions[:count], winding[:count]
 
 
@@ -116,17 +127,16 @@ def _line_sharpness(points: Floats, angles: Floats, band: float, column: float) 
     """For each angle, the sum of squares of the row profiles of columns of the page."""
     reach = column * np.tan(np.abs(angles).max()) + band
     columns = int(points[:, 0].max() / column) + 1
-    profile = np.empty((columns, int((points[:, 1].max() + 2 * reach) / band) + 2), np.float32)
-    sharpness = np.empty(len(angles), np.float32)
-    for index, angle in enumerate(angles):
-        profile[:] = 0
-        slope = np.tan(angle)
-        for point in range(len(points)):
-            x, y = points[point, 0], points[point, 1]
-            which = int(x / column)
-            row = (y - slope * (x - which * column) + reach) / band
-            share = row - int(row)
-            profile[which, int(row)] += 1 - share
-            profile[which, int(row) + 1] += share
-        sharpness[index] = (profile * profile).sum()
-    return sharpness
+    rows = int((points[:, 1].max() + 2 * reach) / band) + 2
+    profiles = np.zeros((len(angles), columns * rows), np.float32)
+    slopes = (np.tan(angles) / band).astype(np.float32)
+    for point in range(len(points)):
+        which = int(points[point, 0] / column)
+        x, y = np.float32(points[point, 0] - which * column), (points[point, 1] + reach) / band
+        for angle in range(len(angles)):
+            row = np.float32(y) - slopes[angle] * x
+            whole = np.uint32(row)
+            share, cell = row - np.float32(whole), np.uint64(which * rows + whole)
+            profiles[angle, cell] += np.float32(1) - share
+            profiles[angle, cell + np.uint64(1)] += share
+    return (profiles * profiles).sum(1)

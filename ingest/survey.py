@@ -1,12 +1,13 @@
 """A first look at a scan, at low resolution: where its writing is, how large and how tilted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import cv2
 import numpy as np
 
-from .arrays import Grey
+from .arrays import Grey, Halved
+from .canvas import smoothed, widened
 from .contours import trace_runs
 from .darkness import EDGE, darken, grain, is_negative, relief_of
 from .layout import Writing, find_writing
@@ -20,27 +21,39 @@ SMALLEST_SCRIPT = 5
 
 _FIRST_PIXELS = 3_200_000
 _MOST_PIXELS = 32_000_000
+_NARROW = 100
 # Smaller writing runs together and larger grows ragged, and either would be measured wrongly.
-_LEGIBLE, _AMPLE = 11, 36
+_LEGIBLE, _AMPLE = 9, 36
+_SWELLING = 1.05
+"""Halving merges the finest turns of the pen, so the writing seems this much larger."""
 
 
 class Pyramid:
     """A scan, dark on light, at its own resolution (level 0) and halved as often as is asked."""
 
-    def __init__(self, grey: Grey) -> None:
-        self._levels = [np.ascontiguousarray(~grey if is_negative(grey) else grey)]
+    def __init__(self, picture: Grey | Halved) -> None:
+        self.shape, self._picture = picture.shape, picture
+        level, grey = (1, picture.half) if isinstance(picture, Halved) else (0, picture)
+        self._negative = is_negative(grey)
+        self._levels = {level: self._positive(grey)}
 
     def __getitem__(self, level: int) -> Grey:
-        while len(self._levels) <= level:
-            last = self._levels[-1]
+        if level in self._levels:
+            return self._levels[level]
+        if level:
+            last = self[level - 1]
             height, width = (max(length // 2, 1) for length in last.shape)
             even = last[: 2 * height, : 2 * width]
-            half = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
-            self._levels.append(np.asarray(half))
-        return self._levels[level]
+            grey = cast(Grey, cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
+        else:
+            grey = self._positive(cast(Halved, self._picture).whole())
+        return self._levels.setdefault(level, grey)
 
     def level_within(self, pixels: int) -> int:
-        return max(0, int(np.ceil(np.log2(self[0].size / pixels) / 2)))
+        return max(0, int(np.ceil(np.log2(self.shape[0] * self.shape[1] / pixels) / 2)))
+
+    def _positive(self, grey: Grey) -> Grey:
+        return np.ascontiguousarray(~grey if self._negative else grey)
 
 
 @dataclass(frozen=True)
@@ -56,7 +69,9 @@ def survey(scan: Pyramid) -> Survey | None:
     """Looks at the level where the writing has a fair size. None where there is no writing."""
     # Small writing on a large sheet must not be reduced until its lines pass for strokes.
     finest = scan.level_within(_MOST_PIXELS)
-    level = first = max(min(scan.level_within(_FIRST_PIXELS), 2), finest)
+    level = first = max(
+        min(scan.level_within(_FIRST_PIXELS), 2), finest, int(min(scan.shape) > _NARROW)
+    )
     found = _survey_level(scan, level)
     while level > finest and (found is None or found.writing.size < _LEGIBLE):
         level -= 1
@@ -73,10 +88,11 @@ def survey(scan: Pyramid) -> Survey | None:
 
 def _survey_level(scan: Pyramid, level: int) -> Survey | None:
     # Halving has smoothed the other levels.
-    dark = scan[level].copy() if level else cast(Grey, cv2.GaussianBlur(scan[0], (3, 3), 0))
+    dark = widened(scan[level]) if level else smoothed(widened(scan[0]))
     darken(dark)
     paper, noise = grain(dark)
     relief = relief_of(dark, paper, noise)
+    relief[:, scan[level].shape[1] :] = 0
     erase_ruling(relief, EDGE)
     runs = find_runs(relief, EDGE)
     marks = find_marks(runs, dark, paper, smallest=4)
@@ -87,4 +103,5 @@ def _survey_level(scan: Pyramid, level: int) -> Survey | None:
         return None
     points = contours.points[:: 1 + len(contours.points) // 5000]
     angle = skew(points[writing.region.holds(*points.T)], writing.size)
+    writing = replace(writing, size=writing.size / _SWELLING) if level else writing
     return Survey(level, writing, angle, marks.ink_strength)

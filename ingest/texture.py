@@ -49,6 +49,7 @@ def _side_table() -> Integers:
 _LEG_DIRECTIONS = _direction_table(LEG, DIRECTIONS)
 _CHAIN_CODES = _direction_table(1, 8)
 _SIDES = _side_table()
+_UNORDERED = np.triu_indices(DIRECTIONS)
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def hinge(legs: Integers, contours: Contours) -> Floats:
     counts = _count_successive_legs(legs, contours.starts)[:DIRECTIONS, :DIRECTIONS]
     # Seen from the hinge, the leg that arrives points the opposite way.
     counts = np.roll(counts, ORIENTATIONS, axis=0)
-    return normalised((counts + np.tril(counts, -1).T)[np.triu_indices(DIRECTIONS)])
+    return normalised((counts + np.tril(counts, -1).T)[_UNORDERED])
 
 
 def white_runs(legs: Integers, runs: InkRuns) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..ingest.arrays import Floats, Grey
+from ..ingest.arrays import Floats, Grey, Halved
 from ..ingest.contours import Contours, trace
 from ..ingest.errors import SamehandError
 
@@ -34,8 +34,9 @@ class Box:
     def __str__(self) -> str:
         return f"{self.left},{self.top},{self.width},{self.height}"
 
-    def of_scan(self, grey: Grey) -> Grey:
-        right, bottom = self._far_corner(*grey.shape)
+    def of_scan(self, scan: Grey | Halved) -> Grey:
+        right, bottom = self._far_corner(*scan.shape)
+        grey = scan.whole() if isinstance(scan, Halved) else scan
         return np.ascontiguousarray(grey[self.top : bottom, self.left : right])
 
     def of_ink(self, contours: Contours, to_scan: Floats, height: int, width: int) -> Contours:

@@ -67,13 +67,10 @@ def evidence(model: Model, form: Form, first: Contours, second: Contours) -> Evi
 
 def _encoded(model: Model, contours: Contours) -> _Encoded:
     found, vocabulary = patches(contours), model.vocabulary
-    projected = (found.values - vocabulary.mean) @ vocabulary.axes
     prototypes = vocabulary.prototypes
-    nearest = (projected @ prototypes.T - np.square(prototypes).sum(1) / 2).argmax(1)
-    residuals = projected - prototypes[nearest]
-    residuals /= np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-9
+    nearest, residuals = vocabulary.strays(found.values)
     ends = np.bincount(nearest, minlength=len(prototypes)).cumsum()
-    members = np.split(nearest.argsort(kind="stable"), ends[:-1])
+    members: list[Integers] = np.split(nearest.argsort(kind="stable"), ends[:-1])
     flat = flatten(np.array([residuals[own].sum(0) for own in members]), model.whitening)
     lengths = np.linalg.norm(flat.reshape(prototypes.shape), axis=1)
     lengths /= np.linalg.norm(flat - model.centre)

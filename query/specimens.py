@@ -23,7 +23,7 @@ from ..ingest.fingerprint import fingerprint
 from ..ingest.ink import find_ink
 from ..ingest.markup import Regions
 from ..ingest.outcomes import page_id
-from ..ingest.pages import digest_of, writing_on
+from ..ingest.pages import digest_of, enough_of
 from ..ingest.pdfs import measure
 from ..ingest.sources import absolute, local_scan, source_name
 from .boxes import Box
@@ -64,10 +64,11 @@ def specimens(
             regions = None if box else regions_beside(image)
             for number in range(1, scan.page_count + 1) if page is None else [page]:
                 try:
-                    grey = writing_on(scan, number, regions)
+                    grey = enough_of(scan, number, regions)
+                    ink = find_ink(box.of_scan(grey) if box else grey)
                 except UnreadableScan as error:
                     raise UnreadableScan(f"page {number}: {error}") from error
-                if ink := find_ink(box.of_scan(grey) if box else grey):
+                if ink:
                     found, place = True, (page_id(digest, number), source_name(image), number)
                     layout = fingerprint(((box and find_ink(grey)) or ink).contours)
                     cells = describe(ink.contours, model)

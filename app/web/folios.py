@@ -16,7 +16,7 @@ from ..ingest.decode import open_scan
 from ..ingest.errors import SamehandError
 from ..ingest.fetching import Changed, Spool
 from ..ingest.ink import find_ink
-from ..ingest.pages import writing_on
+from ..ingest.pages import enough_of
 from ..ingest.places import S3, Place
 from ..ingest.sources import SourceFile, is_remote, local_file
 from ..query.boxes import Box
@@ -67,9 +67,10 @@ def stored_writing(store: Store, reading: str) -> Writing:
 def found_writing(folio: Folio, box: Box | None) -> Writing:
     """As a search with the file finds it. A blank page has no contours."""
     with opened(file := folio.files[0], folio.page) as (_, scan):
-        grey = writing_on(scan, folio.page, None if box else regions_beside(file))
+        grey = enough_of(scan, folio.page, None if box else regions_beside(file))
+        ink = find_ink(box.of_scan(grey) if box else grey)
     size = grey.shape[1], grey.shape[0]
-    if not (ink := find_ink(box.of_scan(grey) if box else grey)):
+    if not ink:
         nothing = Contours(np.zeros((0, 2), np.int32), np.zeros(1, np.int64))
         return Writing(nothing, np.eye(2, 3, dtype=np.float32), size)
     to_scan = ink.to_scan.copy()

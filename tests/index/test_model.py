@@ -7,7 +7,7 @@ from samehand import SamehandError
 from samehand.index.fitting import fit
 from samehand.index.models import StoredModel, save_model
 from samehand.ingest.ink import find_ink
-from samehand.ingest.patches import patches
+from samehand.ingest.patches import ONE, patches
 from samehand.ingest.places import Place
 
 
@@ -23,13 +23,16 @@ def model(pages):
 
 def test_sums_match_a_plain_vlad(model, pages):
     words, values = model.vocabulary, patches(pages[0], 600).values
-    projected = (values - words.mean) @ words.axes
-    expected = np.zeros(words.prototypes.shape)
-    for point, nearest in zip(projected, cdist(projected, words.prototypes).argmin(1), strict=True):
-        residual = point - words.prototypes[nearest]
-        expected[nearest] += residual / np.linalg.norm(residual)
-    (sums,) = words.sums(values, np.zeros(len(values), int), 1)
-    np.testing.assert_allclose(sums, expected, atol=1e-3)
+    projected = (values / ONE - words.mean) @ words.axes
+    nearest, residuals = words.strays(values)
+    distances = cdist(projected, words.prototypes)
+    # Rounding to 16 bits may choose either of two that are all but equally near.
+    np.testing.assert_allclose(distances[range(600), nearest], distances.min(1), atol=0.005)
+    gaps = projected - words.prototypes[nearest]
+    np.testing.assert_allclose(residuals, gaps / np.linalg.norm(gaps, axis=1)[:, None], atol=0.01)
+    expected = np.zeros((2, *words.prototypes.shape))
+    np.add.at(expected, (groups := np.arange(600) % 2, nearest), residuals)
+    np.testing.assert_allclose(words.sums(values, groups, 2), expected, atol=1e-3)
 
 
 def test_hands_that_the_fit_never_saw_are_told_apart(model, pages):

@@ -1,10 +1,16 @@
+import io
+from dataclasses import replace
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
 import awkward
+from samehand.ingest import decode
 from samehand.ingest import ink as ink_module
 from samehand.ingest.decode import open_scan
 from samehand.ingest.ink import SCRIPT_SIZE, find_ink, pack, unpack
@@ -157,6 +163,28 @@ def test_any_resolution_and_skew_give_upright_ink_of_one_size(hand, zoom, degree
     assert_is_the_writing(on_scan(ink) / zoom @ back[:, :2].T + back[:, 2], page)
     assert np.degrees(np.arctan2(*ink.to_scan[0, 1::-1])) == pytest.approx(degrees, abs=0.7)
     assert script_size(find_swings(ink.contours), 24) == pytest.approx(SCRIPT_SIZE, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("kind", "turn", "levels"),
+    [("JPEG", 1, 0), ("JPEG", 6, 0), ("JPEG2000", 1, 6), ("JPEG2000", 1, 1)],
+)
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_a_large_file_is_decoded_whole_only_for_small_writing(
+    monkeypatch, kind, turn, levels, zoom
+):
+    monkeypatch.setattr(decode, "_WORTH_HALVING", {kind: 0})
+    page = cv2.resize(PAGE, None, fx=zoom, fy=zoom)[:-1, :-1]
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = turn
+    stored = Image.fromarray(np.rot90(page, turn == 6))
+    stored.save(file := io.BytesIO(), kind, exif=exif, num_resolutions=levels)
+    with decode.open_scan(file) as scan:
+        found = scan.halved_or_whole(1)
+        assert found.shape == page.shape
+        if levels != 1:
+            found = replace(found, whole=Mock(wraps=found.whole))
+        assert_is_the_writing(on_scan(find_ink(found)) / zoom)
+    assert levels == 1 or found.whole.called == (zoom == 1)
 
 
 def test_strokes_that_run_off_the_scan_end_at_its_edge():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import scans
 from samehand.ingest.contours import trace
-from samehand.ingest.patches import ASPECT, CELLS, MOST, patches
+from samehand.ingest.patches import ASPECT, CELLS, MOST, ONE, patches
 
 
 def plain_patch(contours, place, cell):
@@ -15,7 +15,11 @@ def plain_patch(contours, place, cell):
             continue
         dx, dy = (np.roll(chain, -2, axis=0) - np.roll(chain, 2, axis=0)).T
         turns = np.degrees(np.arctan2(-dy, dx))[:, None] / 30 - np.arange(12)
-        across, down = ((chain - place) / [cell / ASPECT, cell]).T[..., None] - [-1, 0, 1]
+        # Every three points vote from their middle.
+        behind, firsts = np.roll(chain, 2, axis=0), range(0, len(chain), 3)
+        middles = np.array([behind[n : n + 3].mean(0) for n in firsts]).repeat(3, 0)[: len(chain)]
+        middles = np.roll(middles, -2, axis=0)
+        across, down = ((middles - place) / [cell / ASPECT, cell]).T[..., None] - [-1, 0, 1]
         shares = [np.maximum(1 - abs(gap), 0) for gap in (down, across, (turns + 6) % 12 - 6)]
         votes += np.einsum("pi,pj,pk->ijk", *shares)
     return np.sqrt(votes.ravel() / votes.sum())
@@ -28,7 +32,9 @@ def test_patches_match_a_plain_version(seed):
     contours = trace((noise > 0.03).astype(np.uint8))
     found = patches(contours, 12)
     for values, place, size in zip(found.values, found.places, found.sizes, strict=True):
-        np.testing.assert_allclose(values, plain_patch(contours, place, CELLS[size]), atol=2e-3)
+        np.testing.assert_allclose(
+            values / ONE, plain_patch(contours, place, CELLS[size]), atol=0.012
+        )
 
 
 def test_the_edge_of_a_broad_upright_bar_runs_one_way_down_the_middle_column():
@@ -39,7 +45,7 @@ def test_the_edge_of_a_broad_upright_bar_runs_one_way_down_the_middle_column():
     expected = np.zeros((3, 3, 12))
     expected[:, 1, 9] = 3**-0.5
     assert on_the_left.sum() > 50
-    assert abs(found.values[on_the_left] - expected.ravel()).max() < 0.01
+    assert abs(found.values[on_the_left] / ONE - expected.ravel()).max() < 0.03
 
 
 def test_a_dense_page_gives_a_bounded_number():
