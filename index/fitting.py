@@ -18,7 +18,7 @@ _TRAINING_PATCHES = 60_000
 # Prototypes that one hand has to itself absorb all that marks it, and leave its pages unlike each
 # other. So the sample is joined by this many pages' worth of patches that are turned, and no one's.
 _TURNED_PAGES = 8
-_RIDGE = 0.03
+_RIDGE = 0.1
 # Few pages give a poor estimate of the scatter, which this many pages' worth of ridge steadies.
 _PRIOR_PAGES = 2.0
 # The mean of fewer pages is taken away only in part. It may be one writer's hand, and its error

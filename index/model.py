@@ -30,8 +30,8 @@ PROTOTYPES = 256
 AXES = 64
 
 _NORM = 2000
-_PROTOTYPE_DAMPING = 0.3
-_CELL_POWER = 0.65
+_PROTOTYPE_DAMPING = 0.4
+_CELL_POWER = 0.6
 # So many patches stay in the processor's cache from one step to the next.
 _BLOCK = 64
 # What stands for 1 in 16 bits. A fit stretches no axis by more than 32.

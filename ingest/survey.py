@@ -19,11 +19,12 @@ from .size import skew
 SMALLEST_SCRIPT = 5
 """In the scan's pixels. Anything finer is grain or a printer's screen, and could not be read."""
 
-_FIRST_PIXELS = 3_200_000
+# Pixels of the scan, up to which the first look is at its own size, and at half of it.
+_MOST_FOR_WHOLE, _MOST_FOR_HALF = 1_600_000, 12_800_000
 _MOST_PIXELS = 32_000_000
-_NARROW = 100
 # Smaller writing runs together and larger grows ragged, and either would be measured wrongly.
-_LEGIBLE, _AMPLE = 9, 36
+_LEGIBLE, _AMPLE = 11, 36
+_LEGIBLE_AT_HALF = 9
 _SWELLING = 1.05
 """Halving merges the finest turns of the pen, so the writing seems this much larger."""
 
@@ -64,16 +65,19 @@ class Survey:
     skew: float
     ink_strength: float
 
+    @property
+    def is_legible(self) -> bool:
+        return self.writing.size >= (_LEGIBLE_AT_HALF if self.level == 1 else _LEGIBLE)
+
 
 def survey(scan: Pyramid) -> Survey | None:
     """Looks at the level where the writing has a fair size. None where there is no writing."""
     # Small writing on a large sheet must not be reduced until its lines pass for strokes.
     finest = scan.level_within(_MOST_PIXELS)
-    level = first = max(
-        min(scan.level_within(_FIRST_PIXELS), 2), finest, int(min(scan.shape) > _NARROW)
-    )
+    usual = min(scan.level_within(_MOST_FOR_WHOLE), 1) + (scan.level_within(_MOST_FOR_HALF) > 0)
+    level = first = max(usual, finest)
     found = _survey_level(scan, level)
-    while level > finest and (found is None or found.writing.size < _LEGIBLE):
+    while level > finest and not (found and found.is_legible):
         level -= 1
         found = _survey_level(scan, level)
     if found is None or found.writing.size < SMALLEST_SCRIPT:
