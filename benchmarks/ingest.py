@@ -1,13 +1,18 @@
 """Processor time for each stage of a page, on one core, warm.
 
-    python benchmarks/ingest.py FOLDER [--baseline SCRIPT] [--json]
+    python benchmarks/ingest.py FOLDER [--baseline SCRIPT] [--command PAGES] [--json]
 
 SCRIPT is given FOLDER and prints JSON with `cpu_ms_per_page`. It runs between the rounds, so that
-both meet the same noise. Each figure is the least of the rounds.
+both meet the same noise. Each figure is the least of the rounds. The floor is OpenCV's decoding of
+the whole file to grey.
+
+`--command` also times `samehand ingest` with two workers, on so many copies of the files, which
+bytes after their ends make distinct.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +22,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
-from threadpoolctl import threadpool_limits
 
 import samehand
 from samehand.cluster.jobs import Read, Survey
+from samehand.cluster.workers import WORKER_ENVIRONMENT
 from samehand.index.records import ink_rows, pdf_rows
 from samehand.index.refit import model_in_service
 from samehand.index.store import Store
@@ -52,7 +57,7 @@ def one_round(files, archive, model):
                 for number in range(1, scan.page_count + 1):
                     pages += 1
                     with timed("decode"):
-                        grey = scan.page(number)
+                        grey = scan.halved_or_whole(number)
                     with timed("ink"):
                         ink = find_ink(grey)
                     if ink:
@@ -62,6 +67,9 @@ def one_round(files, archive, model):
                             ink_rows({"": page}), pdf_rows({"": page.features})
                         with timed("vector"):
                             model.load().encode(ink.contours)
+    for file in files:
+        with timed("floor"):
+            cv2.imread(file.path, cv2.IMREAD_GRAYSCALE)
     for start in range(0, len(files), 32):
         with timed("whole"):
             spool = Spool(Path(archive))
@@ -70,16 +78,32 @@ def one_round(files, archive, model):
     return {stage: 1000 * seconds / pages for stage, seconds in spent.items()}
 
 
+def whole_command(files, pages, ms_per_page):
+    with tempfile.TemporaryDirectory() as scratch:
+        (scans := Path(scratch, "scans")).mkdir()
+        for number in range(pages):
+            file = Path(files[number % len(files)].path)
+            (scans / f"{number}{file.suffix}").write_bytes(file.read_bytes() + b"%d" % number)
+        os.sync()
+        command = [sys.executable, "-m", "samehand", "ingest", Path(scratch, "archive"), scans]
+        start = time.monotonic()
+        subprocess.run([*command, "--workers", "2"], check=True, stdout=subprocess.DEVNULL)
+        seconds, predicted = time.monotonic() - start, pages * ms_per_page / 2000
+    return {"command_s": round(seconds, 1), "command_over_predicted": round(seconds / predicted, 2)}
+
+
 def main():
+    if not WORKER_ENVIRONMENT.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | WORKER_ENVIRONMENT)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--command", type=int, metavar="PAGES")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     files, rounds = list_scans([options.folder]).files, []
-    cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as scratch:
         archive = samehand.open(scratch)
         archive.ingest(file.path for file in files[:8])
         model = model_in_service(Store(archive.location))
@@ -93,8 +117,11 @@ def main():
     figures = {
         "cpu_ms_per_page": least.pop("whole"),
         "pdfs_from_file_to_row_ms": round(sum(least[stage] for stage in TO_ROW), 2),
+        "floor_ms": least.pop("floor"),
         "baseline_ms": least.pop("baseline", None),
     }
+    if options.command:
+        figures |= whole_command(files, options.command, figures["cpu_ms_per_page"])
     if options.json:
         print(json.dumps(figures | {"stages_ms": least}))
     else:

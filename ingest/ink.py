@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, Grey, Halved
-from .canvas import drawn, smoothed
+from .canvas import BLOCK, drawn, smoothed
 from .contours import Contours, trace_runs
 from .darkness import EDGE, darken, grain, relief_of
 from .layout import Region
@@ -84,10 +84,12 @@ def _frame(found: Survey, from_cells: _Affine) -> tuple[_Affine, tuple[int, int]
     )
     low, high = centres.min(1) - margin, centres.max(1) + margin
     extent = np.minimum(high - low, MAX_SIDE)
+    extent[0] = np.ceil(extent[0] / BLOCK) * BLOCK
     extent *= min(1, (MAX_AREA / extent.prod()) ** 0.5)
+    extent[0] -= int(extent[0]) % BLOCK
     # A canvas that cannot hold it all is put where there is writing.
     middle = centres[:, centres.shape[1] // 2]
-    to_canvas[:2, 2] = -np.minimum(np.maximum(middle - extent / 2, low), high - extent)
+    to_canvas[:2, 2] = -np.maximum(np.minimum(middle - extent / 2, high - extent), low)
     return to_canvas, (int(extent[1]), int(extent[0]))
 
 
