@@ -1,22 +1,16 @@
 """What each command does. Their docstrings are their help."""
 
-import json
 import shlex
-import tempfile
 import time
 from contextlib import closing, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from . import evaluation, hit_table, printing
 from .archive import Archive
 from .archive import inspect as write_inspection
-from .ingest.errors import SamehandError
-from .printing import ProgressBar
+from .progress_bar import ProgressBar
 from .reports import Ingested
-
-_DEMO_HANDS, _DEMO_PAGES = 8, 3
 
 
 def ingest(archive: str, sources: list[str], watch: bool = False, **options: Any) -> int:
@@ -59,12 +53,10 @@ def search(
         hits = ReportFile(report).search(Archive(archive), images, **options)
     for warning in hits.warnings:
         printing.complain(warning)
-    if as_json:
-        print(json.dumps(asdict(hits), indent=2))
-    elif as_csv:
+    if as_csv:
         print(hit_table.hits_as_csv(hits), end="")
     else:
-        print(*printing.hit_lines(hits, options["group"], Path.cwd()), sep="\n")
+        printing.show(hits, as_json, printing.hit_lines(hits, options["group"], Path.cwd()))
 
 
 def neighbours(archive: str, out: str | None, **options: Any) -> None:
@@ -90,20 +82,14 @@ def status(archive: str, listed: bool, as_json: bool) -> None:
     """Count the indexed, skipped and failed pages."""
     opened = Archive(archive)
     counts, problems = opened.status(), opened.problems() if listed else []
-    if as_json:
-        extra = {"problems": [asdict(problem) for problem in problems]} if listed else {}
-        print(json.dumps(asdict(counts) | extra, indent=2))
-    else:
-        printing.status(counts, problems)
+    facts = vars(counts) | ({"problems": problems} if listed else {})
+    printing.show(facts, as_json, printing.status_lines(counts, problems))
 
 
 def pages(archive: str, as_json: bool) -> None:
     """List the indexed pages by document, with their sources and metadata."""
     listed = Archive(archive).pages()
-    if as_json:
-        print(json.dumps({"pages": [asdict(page) for page in listed]}, indent=2))
-    else:
-        printing.pages(listed)
+    printing.show({"pages": listed}, as_json, printing.page_lines(listed))
 
 
 def remove(archive: str, names: list[str], page: int | None, undo: bool) -> None:
@@ -112,7 +98,7 @@ def remove(archive: str, names: list[str], page: int | None, undo: bool) -> None
     if undo:
         print(f"The next ingestion takes {count} in again.")
     else:
-        print(f"Removed {count}. To erase their ink now, run `samehand compact` on the archive.")
+        print(f"Removed {count}. To erase the ink now, run `samehand compact` on the archive.")
 
 
 def compact(archive: str) -> None:
@@ -147,39 +133,19 @@ def inspect(image: str, out: str | None, page: int) -> None:
 
 def evaluate(labels: str, as_json: bool, **options: Any) -> int:
     """Measure how well hands are found, on pages whose writers you know."""
-    from .evaluation_text import show
+    from .evaluation_text import evaluation_lines
 
     with ProgressBar() as progress:
         result = evaluation.evaluate(labels, progress=progress, **options)
-    print(json.dumps(asdict(result), indent=2) if as_json else show(result))
+    printing.show(result, as_json, evaluation_lines(result))
     return 1 if any(page.result == "failed" for page in result.unread) else 0
 
 
 def demo(serve: bool, port: int) -> None:
     """Draw pages in synthetic hands, ingest them and search."""
+    from .demo import search_made_up_pages, serve_made_up_pages
+
     if serve:
-        from .web.demonstration import serve_demonstration
-
-        serve_demonstration(port)
-        return
-
-    from PIL import Image
-
-    from .ingest.synthetic import draw_page
-
-    print(f"Drawing {_DEMO_PAGES} pages in each of {_DEMO_HANDS} synthetic hands.")
-    print("No person wrote them, so they show how samehand works, not how well.")
-    with tempfile.TemporaryDirectory(prefix="samehand-demo-") as scratch:
-        scans, archive, unknown = (
-            Path(scratch, name) for name in ("scans", "archive", "query.png")
-        )
-        scans.mkdir()
-        for hand in range(1, _DEMO_HANDS + 1):
-            for page in range(1, _DEMO_PAGES + 1):
-                Image.fromarray(draw_page(hand, page)).save(scans / f"hand-{hand}-page-{page}.png")
-        Image.fromarray(draw_page(3, 0)).save(unknown)
-        print("\nIngesting them on Ray.", flush=True)
-        if ingest(str(archive), [str(scans)]):
-            raise SamehandError("the demo's pages could not all be ingested.")
-        print("\nSearching with a new page in hand 3.")
-        print(*printing.hit_lines(Archive(archive).search(unknown, top=6), None, scans), sep="\n")
+        serve_made_up_pages(port)
+    else:
+        search_made_up_pages()

@@ -1,13 +1,12 @@
 """Measuring retrieval on pages whose writers are known, through the API that users search with."""
 
-import os
 import tempfile
-from pathlib import Path
 
 from .archive import Archive
-from .arguments import PathLike
+from .arguments import PathLike, unwatched
 from .index.progress import Progress
 from .ingest.errors import SamehandError
+from .output_files import checked_report
 from .query.evaluation import Evaluation, LabelledPage, Unread
 from .query.hits import METRICS, Metric
 
@@ -26,12 +25,13 @@ def evaluate(
     experiments: bool = False,
     html: PathLike | None = None,
     workers: int | None = None,
-    progress: Progress = lambda done, expected: None,
+    progress: Progress = unwatched,
 ) -> Evaluation:
     """Search with each page of a CSV file (columns `path,writer`) among all its other pages.
 
     `experiments` adds those of Bulacu, Schomaker and Brink (2007). `html` names a report to write.
     """
+    from .ingest.places import Place
     from .ingest.sources import source_name
     from .query.labels import read_labels
     from .query.leave_one_out import leave_one_out
@@ -40,13 +40,12 @@ def evaluate(
 
     if metric not in METRICS:
         raise SamehandError(f"there is no metric {metric!r}. Choose {' or '.join(METRICS)}.")
-    if html is not None:
-        _check_report(Path(html))
+    report = None if html is None else checked_report(html)
     known = read_labels(labels, MOST_PAGES_IN_EXPERIMENTS if experiments else MOST_PAGES)
     with tempfile.TemporaryDirectory(prefix="samehand-evaluate-") as folder:
         archive = Archive(folder)
         archive.ingest(known.files, workers=workers, progress=progress)
-        status, indexed = archive.status(), _indexed(archive)
+        status, indexed = archive.status(), {page.id for page in archive.pages()}
         read = [page for page in known.pages if page.id in indexed]
         unread = _unread([page for page in known.pages if page.id not in indexed], archive)
         if len({page.writer for page in read}) < 2:
@@ -82,27 +81,11 @@ def evaluate(
             unread=unread,
             experiments=trials,
         )
-        if html is not None:
+        if report:
             from .evaluation_page import render
 
-            Path(html).write_text(render(result, stored), encoding="utf-8")
+            Place.of(report).write(render(result, stored).encode())
     return result
-
-
-def _check_report(html: Path) -> None:
-    """Before the work, and so that a slip cannot overwrite the labels or a scan."""
-    if html.suffix.lower() not in (".html", ".htm") or html.is_dir():
-        raise SamehandError(f"{html}: the report must be a file whose name ends in .html.")
-    if not html.parent.is_dir() or not os.access(html.parent, os.W_OK):
-        raise SamehandError(f"{html}: its folder does not exist or cannot be written to.")
-
-
-def _indexed(archive: Archive) -> set[str]:
-    """The ids of its pages, all of which are in any one whole hit list."""
-    if not (pages := archive.status().indexed):
-        return set()
-    hits = next(archive.neighbours(top=pages, metric="chi2"))
-    return {page.id for page in (*hits.query, *hits)}
 
 
 def _unread(pages: list[LabelledPage], archive: Archive) -> tuple[Unread, ...]:

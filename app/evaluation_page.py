@@ -1,10 +1,7 @@
 """An evaluation as one HTML file that needs nothing else."""
 
-import base64
 import io
-from pathlib import Path
 
-import jinja2
 from PIL import Image
 
 from . import evaluation_tables as tables
@@ -13,6 +10,8 @@ from .ingest.arrays import Grey
 from .query.evaluation import Evaluation
 from .query.stored import StoredPages
 from .query.strips import draw_strip
+from .web.rendering import rendered
+from .web.wording import short_name
 
 _MISSES_SHOWN = 12
 
@@ -20,14 +19,10 @@ _MISSES_SHOWN = 12
 def render(result: Evaluation, stored: StoredPages) -> str:
     misses = result.misses[:_MISSES_SHOWN]
     shown = {page.id for m in misses for page in (m.query, m.first_hit, m.first_right)}
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["embedded"] = _embedded
-    template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return rendered(
+        "evaluation.html",
         result=result,
-        name=Path(*Path(result.labels).parts[-2:]),
+        name=short_name(result.labels),
         tables=tables,
         plots=plots,
         misses=misses,
@@ -39,7 +34,3 @@ def _png(strip: Grey) -> bytes:
     picture = io.BytesIO()
     Image.fromarray(strip > 0).save(picture, "PNG", optimize=True)
     return picture.getvalue()
-
-
-def _embedded(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .printing import count
 from .query.evaluation import Curve, Evaluation, Experiments, LabelledPage, Trial
+from .web.wording import short_name
 
 DISTANCES = {"chi2": "chi-squared", "l1": "L1"}
 
@@ -110,7 +111,7 @@ def curve_name(curve: Curve) -> str:
 def page_name(page: LabelledPage, result: Evaluation) -> str:
     """As the labels name it, if it lies in their folder."""
     source, folder = Path(page.source), Path(result.labels).parent
-    shown = source.relative_to(folder) if source.is_relative_to(folder) else source
+    shown = source.relative_to(folder) if source.is_relative_to(folder) else short_name(source)
     return f"{shown}, page {page.page}" if page.page > 1 else str(shown)
 
 

@@ -1,6 +1,7 @@
 """An evaluation as text for a terminal."""
 
 import textwrap
+from collections.abc import Iterator
 
 from . import evaluation_tables as tables
 from .evaluation_tables import Table, page_name
@@ -12,7 +13,7 @@ _UNREAD_SHOWN = 20
 _WIDTH = 100
 
 
-def show(result: Evaluation) -> str:
+def evaluation_lines(result: Evaluation) -> Iterator[str]:
     parts = [[tables.scope(result), *tables.remarks(result)], _table(tables.scores(result))]
     if result.misses:
         parts.append(_misses(result))
@@ -21,7 +22,8 @@ def show(result: Evaluation) -> str:
     if result.experiments:
         kinds = tables.features, tables.combinations, tables.by_samples, tables.by_writers
         parts += (_table(kind(result.experiments)) for kind in kinds)
-    return "\n\n".join("\n".join(printable(line).rstrip() for line in part) for part in parts)
+    for place, part in enumerate(parts):
+        yield from (printable(line).rstrip() for line in [""] * bool(place) + part)
 
 
 def _misses(result: Evaluation) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 from . import hand_text, hands, hit_table, printing
 from .archive import Archive
 from .ingest.errors import SamehandError
-from .printing import ProgressBar
+from .progress_bar import ProgressBar
 from .query.verdicts import Grouping
 
 

@@ -6,11 +6,11 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from .ingest.errors import SamehandError
+from .output_files import checked_output
 from .query.hits import HitList
 from .query.verdicts import Grouping
 
@@ -71,17 +71,14 @@ def _table_file(out: str | None, header: str, kind: str) -> Iterator[TextIO]:
     if out is None or out == "-":
         yield sys.stdout
         return
-    path = Path(out).resolve()
     if Path(out).exists() and not Path(out).is_file():
         with Path(out).open("w", encoding="utf-8", newline="") as stream:
             yield stream
         return
-    with suppress(FileNotFoundError), path.open("rb") as earlier:
-        # A column that someone has added is their work.
-        if (first := earlier.readline(len(header) + 2)) and first.rstrip() != header.encode():
-            raise SamehandError(f"{out} exists, and is no table of {kind}. Choose another name.")
-    if not path.parent.is_dir():
-        raise SamehandError(f"{out}: its folder does not exist.")
+    # A column that someone has added is their work.
+    path = checked_output(
+        out, f"table of {kind}", lambda start: start.splitlines()[0] == header.encode()
+    )
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("w", encoding="utf-8", newline="") as file:

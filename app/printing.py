@@ -37,7 +37,8 @@ def _fields(record: Any) -> dict[str, Any]:
 
 
 def show(result: object, in_json: bool, lines: Iterable[str]) -> None:
-    print(as_json(result, 2) if in_json else "\n".join(lines))
+    for line in [as_json(result, 2)] if in_json else lines:
+        print(line)
 
 
 def count(number: int, noun: str) -> str:
@@ -74,9 +75,9 @@ def checked(report: Checked) -> None:
     )
 
 
-def pages(listed: Sequence[ListedPage]) -> None:
+def page_lines(listed: Sequence[ListedPage]) -> Iterator[str]:
     for document, within in groupby(listed, lambda page: page.document):
-        print(printable(document))
+        yield printable(document)
         for page in within:
             notes = [page.label, page.link, *(f"{k}={value}" for k, value in page.metadata.items())]
             notes += [f"also at {source}" for source in page.sources[1:]]
@@ -86,7 +87,7 @@ def pages(listed: Sequence[ListedPage]) -> None:
                 if page.source == document
                 else f"{page.source}, page {page.page}"
             )
-            print(printable("  " + "  ".join(filter(None, [place, *notes]))))
+            yield printable("  " + "  ".join(filter(None, [place, *notes])))
 
 
 def hit_lines(hits: HitList, group: str | None, folder: Path | None = None) -> Iterator[str]:
@@ -107,19 +108,19 @@ def hit_lines(hits: HitList, group: str | None, folder: Path | None = None) -> I
         yield printable(f"{hit.rank:4}  {hit.distance:8.4f}  {hit.page:4}  {shown}{notes}")
 
 
-def status(counts: Status, problems: Sequence[Problem]) -> None:
+def status_lines(counts: Status, problems: Sequence[Problem]) -> Iterator[str]:
     flagged = f" ({counts.too_little_ink:,} with too little ink)" if counts.too_little_ink else ""
-    print(f"indexed  {counts.indexed:,}{flagged}")
-    print(f"skipped  {counts.skipped:,}")
-    print(f"failed   {counts.failed:,}")
+    yield f"indexed  {counts.indexed:,}{flagged}"
+    yield f"skipped  {counts.skipped:,}"
+    yield f"failed   {counts.failed:,}"
     if counts.removed:
-        print(f"removed  {counts.removed:,}")
-    print(f"model    {counts.model or 'none yet'}")
+        yield f"removed  {counts.removed:,}"
+    yield f"model    {counts.model or 'none yet'}"
     for metric, index in counts.indexes.items():
         if index.form == "sketched":
-            print(f"index    {metric}: sketched, recall {index.recall:.3f}")
+            yield f"index    {metric}: sketched, recall {index.recall:.3f}"
     for problem in problems:
-        print(_describe(problem))
+        yield _describe(problem)
 
 
 def warn(messages: Sequence[str], most: int) -> None:
@@ -131,31 +132,3 @@ def warn(messages: Sequence[str], most: int) -> None:
 
 def _describe(problem: Problem) -> str:
     return printable(f"{problem.result}: {problem.source}, page {problem.page}: {problem.reason}")
-
-
-class ProgressBar:
-    """It appears once there is work, on a terminal alone."""
-
-    def __init__(self, work: str = "Ingesting", unit: str = " pages") -> None:
-        self._work, self._unit = work, unit
-        self._bar: Any = None
-
-    def __call__(self, done: int, expected: int) -> None:
-        from tqdm import tqdm
-
-        if self._bar is None:
-            options = {"unit": self._unit, "disable": None, "leave": False, "smoothing": 0.05}
-            self._bar = tqdm(desc=self._work, total=expected, **options)
-        self._bar.total = expected
-        self._bar.update(done - self._bar.n)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._bar = None
-
-    def __enter__(self) -> ProgressBar:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from samehand.cli import _parser
+from samehand.options import parsed
 
 DEPLOY = Path(__file__).parent.parent / "deploy"
 SERVICES = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
@@ -36,7 +36,7 @@ def commands():
 @pytest.mark.parametrize("words", commands(), ids=" ".join)
 def test_every_command_is_one_that_samehand_takes(words):
     defaults = [re.sub(r"\$\{\w+:-(\w+)\}", r"\1", word) for word in words]
-    assert _parser().parse_args(defaults).command.__name__ == words[0]
+    assert parsed(defaults)["command"].__name__ == words[0]
 
 
 def test_only_the_service_s_port_is_published():

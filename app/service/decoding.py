@@ -14,7 +14,7 @@ from ..query.boxes import Box
 from ..query.specimens import Specimen, opened, specimens
 from ..web.darkroom import Darkroom
 from ..web.folios import Folio
-from ..web.pictures import Picture as Picture
+from ..web.pictures import Picture
 from . import limits
 from .uploads import Upload
 

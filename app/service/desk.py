@@ -20,8 +20,9 @@ from ..query.identifying import with_strengths
 from ..query.listing import listed
 from ..query.question import Question
 from ..reports import Problem
+from ..web.pictures import Picture
 from . import limits
-from .decoding import Picture, check_upload, picture_of, specimens_in
+from .decoding import check_upload, picture_of, specimens_in
 from .follower import Follower
 from .hand_desk import HandDesk
 from .uploads import Upload, take_upload

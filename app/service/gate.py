@@ -1,19 +1,15 @@
 """What every request passes before its body is read: access, room, and the limits of the body."""
 
 import asyncio
-import json
 from collections import Counter
-from collections.abc import Mapping
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from . import limits
 from .access import VIEW, WEB_FILES, Access, is_public
-
-SEND_AS_FORM = "send the file itself, as the multipart form field 'image' (curl -F image=@FILE)."
+from .refusals import SEND_AS_FORM, refusal
 
 _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
@@ -25,12 +21,6 @@ _POLICY = (
     b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _POLICY_FOR_DOCS = b"default-src 'self' 'unsafe-inline' data: blob:; frame-ancestors 'none'"
-
-
-def refusal(status: int, cause: str, headers: Mapping[str, str] | None = None) -> Response:
-    retry = {"Retry-After": "1"} if status == 503 else {}
-    content = json.dumps({"detail": cause})
-    return Response(content, status, {**retry, **(headers or {})}, "application/json")
 
 
 class Gate:

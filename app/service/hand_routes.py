@@ -10,21 +10,29 @@ from ..query.groups import Shown
 from ..query.question import Question
 from ..query.verdicts import Changes, Comparison, Group, Identification, Labelled, Method
 from . import limits
-from .forms import Images, NoParameters, Range, Strict, Where, json_answer
-from .gate import SEND_AS_FORM
+from .forms import (
+    Images,
+    NoParameters,
+    OfPages,
+    PageOfImages,
+    Range,
+    Strict,
+    Where,
+    json_answer,
+    query_images,
+    uploaded,
+)
 from .hand_desk import Documents, HandDesk, Proposed, Writers
-from .uploads import Upload, received
+from .uploads import Upload
 
 
-class WhoseHand(Strict):
-    id: list[str] = Field([], max_length=limits.QUERY_PAGES, description="Stored pages.")
-    region: str = Field("", description="`left,top,width,height`, in the scan's pixels.")
+class WhoseHand(OfPages):
     method: Method = "nearest"
     top: int = Field(3, ge=1, le=limits.TOP, description="How many candidates.")
 
 
 class WhoseHandInImages(WhoseHand):
-    page: int | None = Field(None, ge=1, description="Use only this page of each image.")
+    page: PageOfImages
 
 
 class TwoIds(Strict):
@@ -83,9 +91,7 @@ def _add_questions(routes: APIRouter, desk: HandDesk) -> None:
         form: Annotated[Images, Form(media_type="multipart/form-data")],
     ) -> Response:
         """Which known writer wrote the images and stored pages, which are pooled."""
-        if not (form.image or asked.id):
-            raise SamehandError(f"name a page's id, or {SEND_AS_FORM}")
-        with received([(image.filename, image.file) for image in form.image]) as uploads:
+        with query_images(form, asked) as uploads:
             return identified(asked, uploads, asked.page)
 
     @routes.get("/identify", response_model=Identification)
@@ -103,7 +109,7 @@ def _add_questions(routes: APIRouter, desk: HandDesk) -> None:
             raise SamehandError(
                 "give each of a and b once: as a file (curl -F a=@FILE), or as an id (?a=ID)."
             )
-        with received([(file.filename, file.file) for file in form.a + form.b]) as uploads:
+        with uploaded(form.a + form.b) as uploads:
             a, b = asked.a or uploads[0], asked.b or uploads[-1]
             return json_answer(desk.compare(a, b, asked.page_a, asked.page_b, asked.where))
 

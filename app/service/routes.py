@@ -1,52 +1,41 @@
-"""The service's addresses, their parameters, and the status that each error gets."""
+"""The service's application, with the addresses that search and that keep pages."""
 
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, FastAPI, Form, Query, Request, Response, Security, UploadFile
-from fastapi.exceptions import RequestValidationError
+from fastapi import APIRouter, FastAPI, Form, Query, Response, Security, UploadFile
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import Field
-from starlette.exceptions import HTTPException
 
 from .. import hit_table, printing
-from ..ingest.errors import (
-    Conflict,
-    NotFound,
-    NotReady,
-    SamehandError,
-    StorageFault,
-    explained,
-)
+from ..ingest.errors import NotReady
 from ..query.hits import HitList, ListedPage, Metric
 from ..query.question import Question
 from ..reports import Status
 from . import limits
 from .access import DOCS_FILES, Access
 from .desk import Added, Desk, Listed
-from .forms import Images, NoParameters, Range, Strict, Where, json_answer
-from .gate import SEND_AS_FORM, Gate, refusal
+from .forms import (
+    Images,
+    NoParameters,
+    OfPages,
+    PageOfImages,
+    Range,
+    Strict,
+    Where,
+    json_answer,
+    query_images,
+    uploaded,
+)
+from .gate import Gate
 from .hand_routes import add_hands
 from .monitoring import Counting, registry_of
-from .uploads import Upload, received
+from .refusals import Refusal, add_refusals
+from .uploads import Upload
 from .view_routes import add_web_page
-
-_STATUSES: dict[type[Exception], int] = {
-    NotFound: 404,
-    Conflict: 409,
-    NotReady: 503,
-    StorageFault: 503,
-    OSError: 503,
-    SamehandError: 422,
-}
-
-
-@dataclass(frozen=True)
-class Refusal:
-    detail: str
 
 
 @dataclass(frozen=True)
@@ -54,9 +43,7 @@ class Health:
     status: Literal["ok"]
 
 
-class Asked(Strict):
-    id: list[str] = Field([], max_length=limits.QUERY_PAGES, description="Stored pages.")
-    region: str = Field("", description="`left,top,width,height`, in the scan's pixels.")
+class Asked(OfPages):
     where: Where
     other_documents: bool = Field(False, description="No hits from the query's own document.")
     group: str = Field("", description="One hit for each value of this column.")
@@ -68,7 +55,7 @@ class Asked(Strict):
 
 
 class AskedWithImages(Asked):
-    page: int | None = Field(None, ge=1, description="Use only this page of each image.")
+    page: PageOfImages
 
 
 class OneImage(Strict):
@@ -126,8 +113,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     add_hands(guarded, desk.hands)
     app.include_router(guarded)
     add_web_page(app, desk, access)
-    for kind in (*_STATUSES, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _refuse)
+    add_refusals(app)
     app.add_middleware(Gate, access=access)
     app.add_middleware(Counting, registry=registry)
     return app
@@ -159,9 +145,7 @@ def _add_search(routes: APIRouter, desk: Desk) -> None:
         form: Annotated[Images, Form(media_type="multipart/form-data")],
     ) -> Response:
         """The pages nearest in hand to the images and stored pages, which are pooled."""
-        if not (form.image or asked.id):
-            raise SamehandError(f"name a page's id, or {SEND_AS_FORM}")
-        with received([(image.filename, image.file) for image in form.image]) as uploads:
+        with query_images(form, asked) as uploads:
             return answer(asked, uploads, asked.page)
 
     @routes.get("/search", **answers)
@@ -182,7 +166,7 @@ def _add_pages(routes: APIRouter, desk: Desk) -> None:
         _: NoParameters,
     ) -> Response:
         """Keep a file in the archive. It answers once the pages are durable and searchable."""
-        with received([(image.filename, image.file) for image in form.image]) as (upload,):
+        with uploaded(form.image) as (upload,):
             return json_answer(desk.add(upload))
 
     @routes.get("/pages/{id}", response_model=ListedPage)
@@ -206,38 +190,3 @@ def _add_pages(routes: APIRouter, desk: Desk) -> None:
 
 def _gives(*media_types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {} for media_type in media_types}}}
-
-
-async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        # The router would name the methods of just one of the path's routes.
-        path = getattr(request.scope.get("route"), "path", None)
-        if error.status_code == 405 and (methods := request.app.openapi()["paths"].get(path)):
-            return refusal(405, error.detail, {"Allow": ", ".join(methods).upper()})
-        return refusal(error.status_code, error.detail, error.headers)
-    if isinstance(error, RequestValidationError):
-        fault = _fault_in_json if request.method == "PUT" else _fault
-        return refusal(422, " ".join(map(fault, error.errors()[:5])))
-    assert isinstance(error, OSError | SamehandError)
-    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return refusal(status, explained(error))
-
-
-def _fault_in_json(error: dict[str, Any]) -> str:
-    where, name = [*error["loc"], 0][:2]
-    if where != "body":
-        return _fault(error)
-    if not isinstance(name, str):
-        return "send a JSON object, with the header `Content-Type: application/json`."
-    return f"the key {name!r}: {error['msg'].lower()}."
-
-
-def _fault(error: dict[str, Any]) -> str:
-    where, name = [*error["loc"], "request"][:2]
-    kind = "form field" if where == "body" else "parameter"
-    if error["type"] == "extra_forbidden":
-        advice = "Options go in the query string" if where == "body" else "/docs lists them"
-        return f"there is no {kind} {name!r}. {advice}."
-    if name == "image" and error["type"] != "too_long":
-        return SEND_AS_FORM
-    return f"the {kind} {name!r}: {error['msg'].lower()}."

@@ -16,6 +16,7 @@ from ..ingest.pages import digest_of
 from ..ingest.places import DRAFT, Place
 from ..ingest.sources import SourceFile, local_file
 from ..reports import Problem, problems_in
+from ..web.folios import kept_upload
 from . import limits
 
 if TYPE_CHECKING:
@@ -54,12 +55,6 @@ def received(files: Sequence[tuple[str | None, BinaryIO]]) -> Iterator[list[Uplo
             with upload.path.open("wb") as copy:
                 shutil.copyfileobj(content, copy)
         yield uploads
-
-
-def kept_upload(archive: Place, digest: str) -> str | None:
-    folder = archive / "uploads" / digest
-    names = (info.base_name for info in folder.entries() if not info.base_name.endswith(DRAFT))
-    return next(((folder / name).address for name in names), None)
 
 
 def take_upload(archive: Place, upload: Upload, refit: bool) -> Taken:

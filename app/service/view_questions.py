@@ -8,7 +8,6 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from ..ingest.errors import SamehandError
-from ..query.boxes import Box
 from ..query.hits import HitList
 from ..query.question import Question
 from ..query.verdicts import Comparison
@@ -17,16 +16,14 @@ from ..web.reporting import Reporter
 from ..web.wording import ratio_words
 from . import limits
 from .dropped import PREFIX
-from .forms import Strict, Where, json_answer
+from .forms import OfPages, Strict, Where, box_of, json_answer
 from .uploads import Upload
 
 if TYPE_CHECKING:
     from .desk import Desk
 
 
-class Sought(Strict):
-    id: list[str] = Field([], max_length=limits.QUERY_PAGES)
-    region: str = ""
+class Sought(OfPages):
     where: Where
     other_documents: bool = False
     group: str = ""
@@ -38,10 +35,6 @@ class Pair(Strict):
     b: str
     region: str = ""
     """On the first."""
-
-    @property
-    def box(self) -> Box | None:
-        return Box.of(self.region) if self.region else None
 
 
 def add_questions(routes: APIRouter, desk: Desk) -> None:
@@ -69,7 +62,7 @@ def add_questions(routes: APIRouter, desk: Desk) -> None:
 
     def compared(pair: Pair) -> Comparison:
         (a, page_a), (b, page_b) = side(pair.a), side(pair.b)
-        return desk.hands.compare(a, b, page_a, page_b, box_a=pair.box)
+        return desk.hands.compare(a, b, page_a, page_b, box_a=box_of(pair.region))
 
     def reporter(pages: Sequence[str]) -> Reporter:
         folios = [viewing.folio(page) for page in pages if page.startswith(PREFIX)]
@@ -100,13 +93,15 @@ def add_questions(routes: APIRouter, desk: Desk) -> None:
 
     @routes.get("/reasons")
     def reasons(pair: Annotated[Pair, Query()]) -> Response:
-        folios = viewing.folio(pair.a), viewing.folio(pair.b)
-        return json_answer(reasons_for(viewing.darkroom, *folios, pair.box, viewing.searcher()))
+        folios, box = (viewing.folio(pair.a), viewing.folio(pair.b)), box_of(pair.region)
+        return json_answer(reasons_for(viewing.darkroom, *folios, box, viewing.searcher()))
 
     @routes.get("/report/search")
     def search_report(asked: Annotated[Sought, Query()]) -> Response:
-        return HTMLResponse(reporter(asked.id).search(*searched(asked)))
+        return HTMLResponse(reporter(asked.id).search(*searched(asked), asked.where))
 
     @routes.get("/report/comparison")
     def comparison_report(pair: Annotated[Pair, Query()]) -> Response:
-        return HTMLResponse(reporter([pair.a, pair.b]).comparison(compared(pair), pair.box))
+        return HTMLResponse(
+            reporter([pair.a, pair.b]).comparison(compared(pair), box_of(pair.region))
+        )

@@ -13,7 +13,6 @@ from starlette.staticfiles import StaticFiles
 from .. import web
 from ..index import browsing
 from ..index.progress import UnderWay, under_way
-from ..query.boxes import Box
 from ..query.hits import PageRecord
 from ..query.listing import record_of
 from ..reports import Problem, Status
@@ -22,7 +21,7 @@ from ..web.pictures import Picture
 from ..web.wording import GRADES, Grade, size_caution
 from . import limits
 from .access import VIEW, WEB_FILES, Access
-from .uploads import received
+from .forms import box_of, uploaded
 from .view_naming import add_naming
 from .view_questions import add_questions
 from .viewing import Viewed, Viewing
@@ -68,7 +67,7 @@ def add_web_page(app: FastAPI, desk: Desk, access: Access) -> None:
 
 
 def _add_archive(routes: APIRouter, desk: Desk, access: Access) -> None:
-    follower, archive = desk.follower, desk.viewing.archive
+    follower, archive = desk.follower, desk.archive
 
     @routes.get("/access")
     async def rights(request: Request) -> dict[str, bool]:
@@ -104,7 +103,7 @@ def _add_pictures(routes: APIRouter, viewing: Viewing) -> None:
 
     @routes.post("/dropped")
     def drop(image: Annotated[UploadFile, Form(media_type="multipart/form-data")]) -> str:
-        with received([(image.filename, image.file)]) as (upload,):
+        with uploaded([image]) as (upload,):
             return viewing.drop(upload)
 
     @routes.get("/pages/{id}")
@@ -113,7 +112,7 @@ def _add_pictures(routes: APIRouter, viewing: Viewing) -> None:
 
     @routes.get("/pages/{id}/strip")
     def strip(id: str, region: str = "", ink: bool = False) -> Response:
-        return _jpeg(darkroom.strip(viewing.folio(id), _box(region), ink))
+        return _jpeg(darkroom.strip(viewing.folio(id), box_of(region), ink))
 
     @routes.get("/pages/{id}/whole")
     def whole(id: str, size: Annotated[int, Query(ge=1, le=limits.PICTURE_SIDE)]) -> Response:
@@ -127,11 +126,7 @@ def _add_pictures(routes: APIRouter, viewing: Viewing) -> None:
 
     @routes.get("/pages/{id}/outline")
     def outline(id: str, region: str = "") -> Outline:
-        return outline_of(darkroom.written(viewing.folio(id), _box(region)))
-
-
-def _box(region: str) -> Box | None:
-    return Box.of(region) if region else None
+        return outline_of(darkroom.written(viewing.folio(id), box_of(region)))
 
 
 def _jpeg(picture: Picture) -> Response:

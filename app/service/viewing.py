@@ -46,11 +46,7 @@ class Viewing:
     def __init__(
         self, archive: Place, follower: Follower, decoded: Callable[[Callable[[], Any]], Any]
     ) -> None:
-        self.archive, self.darkroom, self.dropped = (
-            archive,
-            Darkroom(archive, decoded),
-            DroppedScans(),
-        )
+        self.darkroom, self.dropped = Darkroom(archive, decoded), DroppedScans()
         self._follower, self._decoded = follower, decoded
         self._ending, self._chores = threading.Event(), deque[Callable[[], object]]()
         self._keeper = threading.Thread(target=self._keep_up, daemon=True)
@@ -87,10 +83,8 @@ class Viewing:
 
     def viewed(self, page: str) -> Viewed:
         writing = self.darkroom.writing(self.folio(page))
-        ink, sizes = (
-            len(writing.contours.points),
-            (writing.scan_size, shown_size(writing.scan_size)),
-        )
+        ink = len(writing.contours.points)
+        sizes = writing.scan_size, shown_size(writing.scan_size)
         if found := self._follower.directory.find(page):
             return Viewed(record_of(found[1]), True, None, not ink, *sizes)
         dropped, number = self.dropped.find(page)

@@ -17,11 +17,10 @@ from ..ingest.errors import SamehandError
 from ..ingest.fetching import Changed, Spool
 from ..ingest.ink import find_ink
 from ..ingest.pages import enough_of
-from ..ingest.places import S3, Place
+from ..ingest.places import DRAFT, S3, Place
 from ..ingest.sources import SourceFile, is_remote, local_file
 from ..query.boxes import Box
 from ..query.specimens import opened, regions_beside
-from ..service.uploads import kept_upload
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,12 @@ def found_writing(folio: Folio, box: Box | None) -> Writing:
     to_scan = ink.to_scan.copy()
     to_scan[:, 2] += (box.left, box.top) if box else 0
     return Writing(ink.contours, to_scan, size)
+
+
+def kept_upload(archive: Place, digest: str) -> str | None:
+    folder = archive / "uploads" / digest
+    names = (info.base_name for info in folder.entries() if not info.base_name.endswith(DRAFT))
+    return next(((folder / name).address for name in names), None)
 
 
 def scan_of(archive: Place | None, folio: Folio) -> Grey | None:

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..archive import Archive
 from ..index.store import Store
-from ..ingest.errors import SamehandError
 from ..ingest.pages import digest_of
 from ..ingest.places import Place
 from ..ingest.sources import absolute
+from ..output_files import checked_report
 from ..query.hits import HitList, Metric
 from ..query.question import Question
 from ..query.searchers import Searchers
@@ -18,18 +18,12 @@ from ..query.verdicts import Comparison
 from .darkroom import Darkroom
 from .reporting import Reporter
 
-_MARK = b'<meta name="generator" content="samehand report">'
-
 
 class ReportFile:
     """It replaces no file but an earlier report, and says so before any work is done."""
 
     def __init__(self, name: str) -> None:
-        self._path = Path(absolute(name)).resolve()
-        if not self._path.parent.is_dir():
-            raise SamehandError(f"{name}: its folder does not exist.")
-        if self._path.exists() and not _is_replaceable(self._path):
-            raise SamehandError(f"{name} exists, and is no report. Choose another name.")
+        self._path = checked_report(name)
 
     def search(self, archive: Archive, images: list[str], **options: Any) -> HitList:
         """With the options of `Archive.search`."""
@@ -37,7 +31,8 @@ class ReportFile:
         hits = archive.search(images, **options)
         terms = "ids", "page", "region", "where", "other_documents", "group", "top", "rerank"
         question = Question.of(len(images), *(options[name] for name in terms))
-        self._write(_reporter(archive.location, images, hits.metric).search(hits, question))
+        reporter = _reporter(archive.location, images, hits.metric)
+        self._write(reporter.search(hits, question, options["where"]))
         return hits
 
     def comparison(self, compared: Comparison, archive: str | None, names: list[str]) -> None:
@@ -45,14 +40,6 @@ class ReportFile:
 
     def _write(self, report: str) -> None:
         Place.of(self._path).write(report.encode())
-
-
-def _is_replaceable(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(256)
-    return not start or _MARK in start
 
 
 def _reporter(archive: str | None, names: Iterable[str], metric: Metric) -> Reporter:

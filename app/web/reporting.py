@@ -1,12 +1,9 @@
 """A search or a comparison as one HTML file that needs nothing else."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
-
-import jinja2
 
 from ..hand_text import FEATURES
 from ..index.forms import Sketched
@@ -20,18 +17,11 @@ from ..query.verdicts import Comparison
 from .darkroom import Darkroom
 from .folios import Folio
 from .overlays import outline_of, reasons_for
+from .rendering import rendered
 from .wording import GRADES, ratio_words, size_caution
 
 _HITS_EXPLAINED = 3
 _QUERY_SIDE, _COMPARED_SIDE = 900, 1800
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader([Path(__file__).with_name(x) for x in ("templates", "static")]),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
 @dataclass(frozen=True)
@@ -42,7 +32,8 @@ class Reporter:
     files: Mapping[str, str]
     """By their digests, the scans that were asked about."""
 
-    def search(self, hits: HitList, question: Question) -> str:
+    def search(self, hits: HitList, question: Question, where: Sequence[str]) -> str:
+        """`where` has the question's conditions as they were typed."""
         asked, box = [self._folio(page.id) for page in hits.query], question.box
         listed = [(hit, self._folio(hit.id)) for hit in hits if not hit.is_query]
         alike = [folio for hit, folio in listed if hit.strength not in (None, "none")]
@@ -51,6 +42,7 @@ class Reporter:
             "search.html",
             hits=hits,
             question=question,
+            where=where,
             whole=self.darkroom.pyramid(asked[0]).whole(_QUERY_SIDE),
             asked=zip(hits.query, (self.darkroom.strip(f, box) for f in asked), strict=True),
             listed=[(hit, self.darkroom.strip(folio)) for hit, folio in listed],
@@ -95,7 +87,8 @@ class Reporter:
 
     def _render(self, template: str, **content: object) -> str:
         state = self.searcher and self.searcher.state
-        page = _TEMPLATES.get_template(template).render(
+        return rendered(
+            template,
             archive=self.archive,
             pages=state and state.live.count,
             approximate=state and isinstance(state.index.form, Sketched),
@@ -105,4 +98,3 @@ class Reporter:
             caution=state and size_caution(state.live.count),
             **content,
         )
-        return page.encode(errors="backslashreplace").decode()

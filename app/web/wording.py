@@ -21,6 +21,12 @@ GRADES: dict[str, Grade] = {
 }
 
 
+def short_name(place: object) -> str:
+    """A file with its folder. Reports are passed on, and need not tell where that lies."""
+    text = str(place)
+    return "/".join(text.strip("/").split("/")[-2:]) if text.startswith(("/", "s3://")) else text
+
+
 def size_caution(pages: int) -> str | None:
     if pages >= _FEWEST_PAGES:
         return None
@@ -33,7 +39,10 @@ def size_caution(pages: int) -> str | None:
 def ratio_words(compared: Comparison) -> dict[str, str]:
     ratio, bounds, among = compared.likelihood_ratio, compared.bounds, compared.population
     if not (ratio and bounds and among):
-        return {"finding": "No likelihood ratio:", "basis": compared.needed or ""}
+        needed = compared.needed or ""
+        for page in (compared.a, compared.b):
+            needed = needed.replace(page.source, short_name(page.source))
+        return {"finding": "No likelihood ratio:", "basis": needed}
     limit, span = "the limit of" if ratio in bounds else "within", map(ratio_text, bounds)
     return {
         "finding": f"Likelihood ratio {ratio_text(ratio)}: {compared.verbal}.",

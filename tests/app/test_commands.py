@@ -117,5 +117,5 @@ def test_a_terminal_shows_a_progress_bar(tmp_path):
 
 def test_the_demo_finds_its_hand():
     done = scans.run("demo")
-    assert done.returncode == 0 and "synthetic" in done.stdout
+    assert done.returncode == 0 and "synthetic" in done.stderr
     assert all("hand-3-" in line for line in done.stdout.splitlines()[-6:-3])

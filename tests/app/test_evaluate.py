@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.evaluation_text import show
+from samehand.evaluation_text import evaluation_lines
 from samehand.ingest.synthetic import draw_page
 
 MARKUP = '<b id="x">R&D\x1b[2J</b>'
@@ -86,7 +86,7 @@ def test_every_page_is_accounted_for(result):
         ("blank.png", 1, "skipped"),
         ("cut.tif", 2, "failed"),
     ]
-    assert "cut.tif, page 2: the file is empty" in show(result)
+    assert "cut.tif, page 2: the file is empty" in "".join(evaluation_lines(result))
 
 
 def test_all_features_by_weight_are_the_chi2_metric(result, archive):
@@ -120,7 +120,7 @@ def test_the_report_stands_alone_and_keeps_users_text_as_text(result, labels):
     assert kinds == {"data:image/svg+xml": 4, "data:image/png": strips, "#unread": 1}
     strip = next(link for link in links if link.startswith("data:image/png")).partition(",")[2]
     assert 0.7 < np.mean(Image.open(io.BytesIO(base64.b64decode(strip)))) < 0.98
-    assert "\x1b" not in show(result)
+    assert "\x1b" not in "".join(evaluation_lines(result))
 
 
 def test_the_command_gives_the_same_as_json_for_rows_in_another_order(result, labels):
@@ -133,8 +133,9 @@ def test_the_command_gives_the_same_as_json_for_rows_in_another_order(result, la
     assert json.loads(done.stdout) == json.loads(json.dumps(expected))
 
 
-@pytest.mark.parametrize("name", ["labels.csv", "1-0.png", "absent/report.html"])
-def test_a_report_cannot_replace_an_input_or_fail_after_the_work(labels, name):
+@pytest.mark.parametrize("name", ["labels.csv", "1-0.png", "own.html", "absent/report.html"])
+def test_a_report_cannot_replace_another_file_or_fail_after_the_work(labels, name):
+    labels.with_name("own.html").write_text("<h1>Our finding aid</h1>")
     with pytest.raises(samehand.SamehandError, match=name):
         samehand.evaluate(labels, html=labels.parent / name)
 

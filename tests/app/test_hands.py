@@ -11,15 +11,15 @@ from PIL import Image
 import rows
 import samehand
 import scans
-from samehand.cli import _parser
 from samehand.ingest.ink import find_ink
 from samehand.ingest.pdfs import measure
+from samehand.options import parsed
 
 
 @pytest.fixture
 def run(capsys):
     def run(*words):
-        options = vars(_parser().parse_args([*map(str, words)]))
+        options = parsed([*map(str, words)])
         return options.pop("command")(**options) or 0, *capsys.readouterr()
 
     return run

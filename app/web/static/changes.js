@@ -2,27 +2,21 @@
 
 import { archive, get } from "./api.js";
 import { count, h } from "./dom.js";
-import { handsHeading, nameHand, pageCard, spread, writerOf } from "./naming.js";
-import { cautions, emptyArchive, finder, lastPart, paged, state } from "./parts.js";
+import { nameHand, pageCard, register, spread, writerOf } from "./naming.js";
+import { cautions, lastPart, state } from "./parts.js";
 import { link } from "./routing.js";
 
 const DOCUMENTS = 40;
 const COLOURS = 6;
 
 export async function changesView(parameters, signal) {
-  if (!archive.status.indexed) return emptyArchive();
   if (parameters.get("document")) return documentView(parameters.get("document"), signal);
   const row = ({ name, pages }) => h("li",
     h("a", { href: link("hands/changes", { document: name }) },
       h("bdi.name", lastPart(name)), h("span.path", h("bdi", { dir: "ltr" }, name)), h("span.quiet", count(pages, "page"))));
   const none = state("No document has several pages",
     "A PDF or a multi-page TIFF is one. For folders of scans, ingest them with --document folder.");
-  const { field, results } = await finder("Find a document", parameters, (contains) =>
-    paged("ul.rows", async (start) => {
-      const { documents, next } = await get("documents", { contains, start, limit: DOCUMENTS }, signal);
-      return { items: documents.map(row), next };
-    }, contains ? state("No document has that name", "Try a shorter part of it.") : none));
-  return h("", handsHeading("hands/changes", field), results);
+  return register("hands/changes", "document", { list: "ul.rows", limit: DOCUMENTS, item: row, none }, parameters, signal);
 }
 
 async function documentView(name, signal) {

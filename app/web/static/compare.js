@@ -1,8 +1,8 @@
 // Compare: two pages side by side, and why they match.
 
-import { archive, download, get } from "./api.js";
-import { h, put, sentence, working } from "./dom.js";
-import { cautions, emptyArchive, littleInk, metadata, pageName, state, strength } from "./parts.js";
+import { archive, get } from "./api.js";
+import { h, put, sentence } from "./dom.js";
+import { cautions, littleInk, metadata, pageName, reportButton, state, strength } from "./parts.js";
 import { pageAddress, strip } from "./pictures.js";
 import { go, link } from "./routing.js";
 import { holding, storedPages, turns, zone } from "./scans.js";
@@ -15,7 +15,6 @@ const LEGIBLE_SCALE = 0.42;
 const shown = { glow: true, ink: false, shapes: false, linked: true, tall: false };
 
 export async function compareView(parameters, signal) {
-  if (!archive.status.indexed) return emptyArchive();
   const terms = Object.fromEntries([...SIDES, "region"].map((name) => [name, parameters.get(name)]));
   if (!terms.a || !terms.b) return chooser(terms, parameters, signal);
   const [verdict, reasons] = ["view/compare", "view/reasons"]
@@ -39,11 +38,8 @@ export async function compareView(parameters, signal) {
       (put(element, found.error ? h("p.caution", sentence(found.error.message)) : fill(found)).ariaBusy = "false"));
     return element;
   };
-  const report = h("button", {
-    onclick: working(() => download("view/report/comparison", terms, "samehand-comparison.html")),
-  }, "Save report");
   return h(".compare",
-    h(".heading", h("h1", "The same hand?"), later(".finding", verdict, "Weighing the evidence…", finding), report),
+    h(".heading", h("h1", "The same hand?"), later(".finding", verdict, "Weighing the evidence…", finding), reportButton("comparison", terms)),
     toolbar(panes, viewers),
     panes,
     h("p.legend.quiet", h("i.for"), "draws the pages together", h("i.against"), "sets them apart"),

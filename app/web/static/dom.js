@@ -60,6 +60,9 @@ export const working = (work) => async ({ currentTarget: button }) => {
   button.ariaBusy = "false";
 };
 
+export const cancelButton = () =>
+  h("button", { type: "button", onclick: ({ target }) => target.closest("dialog").close() }, "Cancel");
+
 /** A modal form. `submit` may throw a message, which keeps it open. */
 export function dialog(title, content, submit, { closable = true } = {}) {
   const fault = h("p.fault", { role: "alert" });
@@ -83,5 +86,4 @@ export function dialog(title, content, submit, { closable = true } = {}) {
   if (closable) addEventListener("popstate", () => made.close(), { once: true });
   document.body.append(made);
   made.showModal();
-  return made;
 }

@@ -1,7 +1,7 @@
 // The bar that narrows a hit list. `changed(terms)` is the address of the search with those terms.
 
 import { archive, get } from "./api.js";
-import { dialog, h, put } from "./dom.js";
+import { cancelButton, dialog, h, put } from "./dom.js";
 import { lastPart, segments } from "./parts.js";
 
 const SIGNS = { "=": "is", "!=": "is not", ">=": "from", "<=": "up to", ">": "after", "<": "before" };
@@ -49,13 +49,13 @@ function askForFilter(terms, changed) {
   const column = h("select", columns.map((name) => h("option", { value: name }, name)));
   const sign = h("select", Object.entries(SIGNS).map(([value, words]) => h("option", { value }, words)));
   const [value, suggestions] = valueField(() => column.value);
-  const made = dialog("Filter the hits", [
+  dialog("Filter the hits", [
     h(".fields", h("label.field", "Column", column), h("label.field", "Test", sign), h("label.field", "Value", value)),
     suggestions,
     h("p.quiet", "Ranges take numbers, or dates like 1914-09-02."),
     h(".buttons", h("button.primary", "Filter"),
       h("button", { value: "group" }, "One hit per value"),
-      h("button", { type: "button", onclick: () => made.close() }, "Cancel")),
+      cancelButton()),
   ], async (action) => {
     if (action === "group") return (location.hash = changed({ group: column.value }));
     const where = [...terms.where, condition(column.value, sign.value, value.value)];

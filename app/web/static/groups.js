@@ -3,7 +3,7 @@
 import { archive, get } from "./api.js";
 import { count, h, number, pause, put, working } from "./dom.js";
 import { handsHeading, nameHand, pageCard, searchWithAll, setAll, spread, writerOf } from "./naming.js";
-import { emptyArchive, paged, segments, state } from "./parts.js";
+import { paged, segments, state } from "./parts.js";
 import { link, reload } from "./routing.js";
 
 const GROUPS = 12;
@@ -11,7 +11,6 @@ const PAGES_TO_CHOOSE_FROM = 24;
 const SHOWS = [["All", "all"], ["Unnamed", "unnamed"], ["Mixed names", "mixed"]];
 
 export async function groupsView(parameters, signal) {
-  if (!archive.status.indexed) return emptyArchive();
   if (parameters.get("page")) return groupView(parameters.get("page"), signal);
   const show = parameters.get("show") ?? "all";
   const some = (start) => get("groups", { show, start, limit: GROUPS, pages: PAGES_TO_CHOOSE_FROM }, signal);
@@ -58,7 +57,8 @@ function whileSorting(first, some, signal) {
   return element;
 }
 
-const commonest = (group) => Object.entries(group.writers).sort((a, b) => b[1] - a[1])[0]?.[0];
+const namesIn = (group) => Object.entries(group.writers).sort((a, b) => b[1] - a[1]);
+const commonest = (group) => namesIn(group)[0]?.[0];
 
 async function pagesOf(page, signal) {
   const pages = [];
@@ -71,7 +71,7 @@ async function pagesOf(page, signal) {
 
 function groupRow(group, pick, signal) {
   const [writer, page] = [commonest(group), group.pages[0].id];
-  const names = Object.entries(group.writers).sort((a, b) => b[1] - a[1]);
+  const names = namesIn(group);
   const settled = writer && group.writers[writer] === group.size;
   const confirm = async () => {
     const pages = await pagesOf(page, signal);

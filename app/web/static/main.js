@@ -34,7 +34,8 @@ async function open() {
   try {
     admitted ||= (await signIn(), true);
     await refreshArchive(signal);
-    shown = await (VIEWS.get(view) ?? lost)(parameters, signal);
+    const make = archive.status.indexed || view === "archive" ? VIEWS.get(view) ?? lost : emptyArchive;
+    shown = await make(parameters, signal);
   } catch (error) {
     shown = failure(error, h("a.button", { href: link("search") }, "New search"));
   }
@@ -60,6 +61,10 @@ function frame(view) {
   }
   if (archive.status) holdings();
 }
+
+const emptyArchive = () =>
+  state("The archive has no pages yet", "Add some scans, and they can be searched at once.",
+    h("a.button.primary", { href: link("archive") }, "Add scans"));
 
 const lost = () => state("There is no such view", "Choose one from the bar above.");
 

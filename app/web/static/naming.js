@@ -1,9 +1,9 @@
 // Giving pages a writer. Naming, confirming, merging and correcting are all that, and can be undone.
 
 import { archive, changeWriters, get } from "./api.js";
-import { count, dialog, h, toast } from "./dom.js";
+import { cancelButton, count, dialog, h, toast } from "./dom.js";
 import { condition, valueField } from "./filters.js";
-import { pageName, segments } from "./parts.js";
+import { finder, paged, pageName, segments, state } from "./parts.js";
 import { strip } from "./pictures.js";
 import { link, reload } from "./routing.js";
 
@@ -13,6 +13,16 @@ export function handsHeading(view, ...extra) {
   const tabs = [["Known writers", "hands"], ["Proposed groups", "hands/groups"], ["Changes of hand", "hands/changes"]];
   return h(".heading", h("h1", "Hands"),
     segments("Hands", tabs.map(([text, to]) => [text, link(to), to === view])), h("span.spacer"), extra);
+}
+
+/** A register of the service, `writers` or `documents`, with a field that narrows it. */
+export async function register(view, kind, { list, limit, item, none }, parameters, signal) {
+  const { field, results } = await finder(`Find a ${kind}`, parameters, (contains) =>
+    paged(list, async (start) => {
+      const found = await get(`${kind}s`, { contains, start, limit }, signal);
+      return { items: found[`${kind}s`].map(item), next: found.next };
+    }, contains ? state(`No ${kind} has that name`, "Try a shorter part of it.") : none));
+  return h("", handsHeading(view, field), results);
 }
 
 export const searchWithAll = (pages) =>
@@ -57,13 +67,13 @@ export function nameHand(pages, suggested, then = reload, undone = reload) {
     if (name === field.value.trim()) merging.hidden = !found?.pages?.length;
   };
   field.addEventListener("input", check);
-  const made = dialog(`Who wrote ${pages.length > 1 ? `these ${count(pages.length, "page")}` : "this page"}?`, [
+  dialog(`Who wrote ${pages.length > 1 ? `these ${count(pages.length, "page")}` : "this page"}?`, [
     h("label.field", "Writer", field), suggestions, merging,
     earlier.length > 0 && h("p.quiet", "This replaces ",
       earlier.slice(0, 5).map((name, place) => [place > 0 && ", ", h("bdi", name)]), earlier.length > 5 && " and others", "."),
     h(".buttons", h("button.primary", "Save"),
       earlier.length > 0 && h("button", { value: "none", formnovalidate: true }, "Not known"),
-      h("button", { type: "button", onclick: () => made.close() }, "Cancel")),
+      cancelButton()),
   ], async (action) => {
     const writer = action === "none" ? null : field.value.trim();
     if (writer === "") throw new Error("Type a name.");

@@ -1,6 +1,6 @@
 // What several views show: a page's name, the strength of a match, lists, and states.
 
-import { archive } from "./api.js";
+import { archive, download } from "./api.js";
 import { count, h, put, sentence, working } from "./dom.js";
 import { link, note, reload, remember } from "./routing.js";
 
@@ -57,9 +57,8 @@ export function failure(error, ...actions) {
   return made;
 }
 
-export const emptyArchive = () =>
-  state("The archive has no pages yet", "Add some scans, and they can be searched at once.",
-    h("a.button.primary", { href: link("archive") }, "Add scans"));
+export const reportButton = (kind, terms) =>
+  h("button", { onclick: working(() => download(`view/report/${kind}`, terms, `samehand-${kind}.html`)) }, "Save report");
 
 /** Links of which one holds. Each choice is [text, address, whether it holds]. */
 export function segments(label, choices) {

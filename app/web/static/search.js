@@ -1,10 +1,10 @@
 // Search: a page, and the archive's nearest hands under it, all at one script size.
 
-import { archive, download, get } from "./api.js";
-import { count, h, put, sentence, working } from "./dom.js";
+import { archive, get } from "./api.js";
+import { count, h, put, sentence } from "./dom.js";
 import { condition, filterBar } from "./filters.js";
 import { nameHand } from "./naming.js";
-import { cautions, emptyArchive, failure, folder, littleInk, metadata, pageName, state, strength } from "./parts.js";
+import { cautions, failure, folder, littleInk, metadata, pageName, reportButton, state, strength } from "./parts.js";
 import { pageAddress, strip, wholePage } from "./pictures.js";
 import { markable } from "./region.js";
 import { go, link } from "./routing.js";
@@ -14,7 +14,6 @@ const HITS = 20;
 const MOST_HITS = 200;
 
 export async function searchView(parameters, signal) {
-  if (!archive.status.indexed) return emptyArchive();
   if (!parameters.has("id")) return start(parameters, signal);
   const terms = {
     id: parameters.getAll("id"),
@@ -30,13 +29,10 @@ export async function searchView(parameters, signal) {
     get(pageAddress(terms.id[0], ""), {}, signal),
     get("view/search", asked, signal).catch((error) => ({ error })),
   ]);
-  const report = h("button", {
-    onclick: working(() => download("view/report/search", asked, "samehand-search.html")),
-  }, "Save report");
   return h(".search",
     queryPanel(page, terms, changed, signal),
     h("section.results",
-      h(".heading", h("h1", found.error ? "Search" : summary(found) + (terms.where.length ? ", filtered" : "")), !found.error && report),
+      h(".heading", h("h1", found.error ? "Search" : summary(found) + (terms.where.length ? ", filtered" : "")), !found.error && reportButton("search", asked)),
       filterBar(terms, changed),
       found.error ? refusal(found.error, terms, changed) : hitList(found, terms, changed, signal)));
 }

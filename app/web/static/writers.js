@@ -3,27 +3,21 @@
 import { archive, get } from "./api.js";
 import { count, h, working } from "./dom.js";
 import { condition } from "./filters.js";
-import { handsHeading, nameHand, pageCard, searchWithAll } from "./naming.js";
-import { emptyArchive, finder, paged, state } from "./parts.js";
+import { nameHand, pageCard, register, searchWithAll } from "./naming.js";
+import { paged, state } from "./parts.js";
 import { strip } from "./pictures.js";
 import { current, go, link, reload } from "./routing.js";
 
 const SCREENFUL = 24;
 
 export async function writersView(parameters, signal) {
-  if (!archive.status.indexed) return emptyArchive();
   if (parameters.get("writer")) return writerView(parameters.get("writer"), signal);
   const card = ({ name, pages, example }) => h("li.card",
     h("a", { href: link("hands", { writer: name }) }, strip(example.id, signal),
       h("span.caption", h("bdi.name", name), h("span.quiet", count(pages, "page")))));
   const none = state("No writer has been named yet", "The archive can sort its pages into hands, for you to name.",
     h("a.button.primary", { href: link("hands/groups") }, "See the proposed groups"));
-  const { field, results } = await finder("Find a writer", parameters, (contains) =>
-    paged("ul.cards", async (start) => {
-      const { writers, next } = await get("writers", { contains, start, limit: SCREENFUL }, signal);
-      return { items: writers.map(card), next };
-    }, contains ? state("No writer has that name", "Try a shorter part of it.") : none));
-  return h("", handsHeading("hands", field), results);
+  return register("hands", "writer", { list: "ul.cards", limit: SCREENFUL, item: card, none }, parameters, signal);
 }
 
 async function writerView(writer, signal) {

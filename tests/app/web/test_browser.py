@@ -260,12 +260,13 @@ def test_two_pages_are_compared_in_deep_zoom(tab, demo):
 
 
 def test_reports_need_nothing_else_and_are_those_of_the_command_line(tab, demo, tmp_path):
-    a, b = demo.by("Scribe I")
+    (a, b), other = demo.by("Scribe I"), demo.folder / "scans" / "ledger.tif"
     terms = {"page": None, "other_documents": False, "group": None, "rerank": True, "top": 4}
-    terms |= {"ids": [a], "region": "0,0,900,600", "where": ["year>1905"]}
+    terms |= {"ids": [a], "region": "0,0,900,600", "where": ["Year>1905", f"document!={other}"]}
     search(demo.archive, [], False, False, str(tmp_path / "search.html"), **terms)
     compare(a, b, demo.archive, ["year!=1492"], False, str(tmp_path / "compare.html"))
     assert "1492</bdi>" in (tmp_path / "compare.html").read_text()
+    assert "Year&gt;1905" in (tmp_path / "search.html").read_text()
     compare(a, b, demo.archive, [], False, str(tmp_path / "compare.html"))
     for view, asked in [
         ("search", {"id": a, "top": 4, "region": terms["region"], "where": terms["where"]}),
@@ -275,6 +276,7 @@ def test_reports_need_nothing_else_and_are_those_of_the_command_line(tab, demo, 
         report = saved_report(tab, tmp_path / "saved.html").read_text()
         assert report == (tmp_path / f"{view}.html").read_text()
         assert WRITE not in report and demo.get("/status")["model"] in report
+        assert demo.folder.name not in report
         assert not re.search(r"""(src|href)=(?!"data:)|url\(|<script""", report)
         tab.goto((tmp_path / "saved.html").as_uri())
         widths = tab.evaluate("[...document.images].map((image) => image.naturalWidth)")

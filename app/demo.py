@@ -1,24 +1,27 @@
-"""A small made-up collection, with something in it for each view of the web page."""
+"""`samehand demo`: small made-up collections, to search and to browse."""
 
 import csv
 import sys
 import tempfile
 import threading
 import webbrowser
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..archive import Archive
-from ..cluster.crew import Crew
-from ..cluster.ingestion import Ingestion
-from ..index.store import Store
-from ..ingest.fetching import Spool
-from ..ingest.sources import list_scans
-from ..ingest.synthetic import draw_page
-from ..service.server import serve
+from .archive import Archive
+from .cluster.crew import Crew
+from .cluster.ingestion import Ingestion
+from .index.store import Store
+from .ingest.fetching import Spool
+from .ingest.sources import list_scans
+from .ingest.synthetic import draw_page
+from .printing import hit_lines, ingested
+from .progress_bar import ProgressBar
 
 _HANDS, _NAMED_HANDS, _LETTERS = 14, 12, 3
 _LEDGER = 2, 2, 2, 15, 15, 15, 5, 5, 5
@@ -26,22 +29,42 @@ _PAPERS = "#f6eedb", "#f1e6cd", "#f4f1e8", "#ece4d2", "#e9ece9"
 _INKS = "#33210f", "#141c3a", "#1c1a18", "#46280e"
 
 
-def serve_demonstration(port: int) -> None:
+def search_made_up_pages() -> None:
+    with _scratch() as folder:
+        (scans := folder / "scans").mkdir()
+        for hand, page in product(range(1, 9), range(1, _LETTERS + 1)):
+            Image.fromarray(draw_page(hand, page)).save(scans / f"hand-{hand}-page-{page}.png")
+        Image.fromarray(draw_page(3, 0)).save(unknown := folder / "unknown.png")
+        with ProgressBar() as progress:
+            ingested((archive := Archive(folder / "demo.hands")).ingest(scans, progress=progress))
+        print("\nSearching with a new page in hand 3.")
+        print(*hit_lines(archive.search(unknown, top=6), None, scans), sep="\n")
+
+
+def serve_made_up_pages(port: int) -> None:
+    from .service.server import serve
+
     def ready(url: str) -> None:
         print(f"To try a scan that is not in it, drop {unknown} on the page. Ctrl-C ends it.")
         sys.stdout.flush()
         if sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    print("Drawing and ingesting pages in synthetic hands.", file=sys.stderr)
-    print("No person wrote them, so they show how samehand works, not how well.", file=sys.stderr)
-    with tempfile.TemporaryDirectory(prefix="samehand-demo-") as scratch:
-        archive, unknown = _make(Path(scratch))
+    with _scratch() as folder:
+        archive, unknown = _make(folder)
         serve(archive.location, "127.0.0.1", port, [], refit=True, ready=ready)
 
 
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    print("Drawing and ingesting pages in synthetic hands.", file=sys.stderr)
+    print("No person wrote them, so they show how samehand works, not how well.", file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="samehand-demo-") as scratch:
+        yield Path(scratch)
+
+
 def _make(folder: Path) -> tuple[Archive, Path]:
-    """The archive, and a scan that is not in it."""
+    """An archive with something for each view of the web page, and a scan that is not in it."""
     scans, rows = folder / "scans", [("path", "writer", "year")]
     for hand in range(1, _HANDS + 1):
         for letter in range(_LETTERS):
