@@ -68,7 +68,7 @@ def save_votes(
     for axes, (heading, shapes) in zip(strips, rows.items(), strict=True):
         _strip(axes, heading, shapes)
     plot.set_title("How sure the votes were", loc="left", fontsize=11)
-    plots.confidences(plot, *([it.confidence for it in votes] for votes in (wrong, right)))
+    _confidences(plot, *([it.confidence for it in votes] for votes in (wrong, right)))
     plots.save_picture(figure, out)
 
 
@@ -110,3 +110,15 @@ def _legible(name: str, otherwise: str) -> str:
     ):
         return otherwise
     return name if len(name) <= _LONGEST_NAME else f"{name[:5]}…{name[-6:]}"
+
+
+def _confidences(axes: Axes, wrong: Sequence[float], right: Sequence[float]) -> None:
+    """Figure 6 of Chanda, Franke and Pal, with the other votes beside it."""
+    plots.styled(axes, "Confidence", "Share of those votes (%)")
+    kinds = (wrong, "wrong", -0.04, plots.COLOURS[1]), (right, "right", 0, plots.COLOURS[0])
+    for votes, kind, shift, colour in kinds:
+        counts, edges = np.histogram(votes, 10, (0, 1))
+        shares, label = 100 * counts / max(len(votes), 1), f"{len(votes):,} {kind}"
+        axes.bar(edges[:-1] + 0.05 + shift, shares, 0.04, align="edge", color=colour, label=label)
+    axes.set(xlim=(0, 1), xticks=edges)
+    axes.legend(frameon=False)

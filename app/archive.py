@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from .arguments import PathLike, Paths, Region, flatten, texts, unwatched
 from .hands import Hands
 from .index.findings import Checked
+from .index.progress import Progress
 from .ingest.outcomes import ENOUGH_INK
 from .query.hits import HitList, ListedPage, Metric
 from .reports import Document, Ingested, Problem, Status, problems_in, status_of
 
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
-    from .index.progress import Progress
     from .query.search import Searcher
     from .query.searchers import Searchers
 

@@ -4,8 +4,8 @@ import io
 
 from PIL import Image
 
+from . import evaluation_plots as plots
 from . import evaluation_tables as tables
-from . import plots
 from .ingest.arrays import Grey
 from .query.evaluation import Evaluation
 from .query.stored import StoredPages

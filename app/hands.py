@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .arguments import PathLike, Paths, Region, flatten, texts, unwatched
+from .index.progress import Progress
 from .ingest.errors import SamehandError
 from .query.hits import Metric
 from .query.verdicts import (
@@ -25,7 +26,6 @@ from .query.verdicts import (
 if TYPE_CHECKING:
     from .index.catalogue import Catalogue
     from .index.directory import Directory
-    from .index.progress import Progress
     from .index.store import Store
     from .query.examiner import Examiner
     from .query.search import Searcher

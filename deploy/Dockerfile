@@ -13,7 +13,7 @@ COPY deploy/with-secrets /usr/local/bin/
 # KubeRay runs Ray's own commands through a login shell, which resets the path.
 RUN ln -s /opt/samehand/bin/samehand /opt/samehand/bin/ray /usr/local/bin/
 ENV SAMEHAND_CACHE=/var/cache/samehand/index \
-    XDG_CACHE_HOME=/var/cache \
+    XDG_CACHE_HOME=/var/cache/samehand \
     RAY_AUTH_MODE=token \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=disabled:// \

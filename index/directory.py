@@ -48,7 +48,7 @@ class Database:
         self.file, self._turn = file, threading.Lock()
         with self.explained():
             self.connection = sqlite3.connect(
-                file, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         self._inode = file.stat().st_ino
 

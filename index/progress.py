@@ -8,8 +8,10 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from ..ingest.places import Place
+if TYPE_CHECKING:
+    from ..ingest.places import Place
 
 FOLDER = "progress"
 

@@ -1,5 +1,8 @@
 """Compiling hot loops with Numba: once for each installation, by one process at a time."""
 
+# Numba's base classes have no annotations.
+# mypy: allow-untyped-calls
+
 import hashlib
 import logging
 from collections.abc import Callable

@@ -14,10 +14,10 @@ from ..query.boxes import Box
 from ..query.evidence import Marks, evidence
 from ..query.search import Searcher
 from ..query.strips import Window
-from . import plots
 from .darkroom import Darkroom
 from .folios import Folio, Writing
 from .pictures import Pyramid, Shows, embedded
+from .plots import Plot, plots_of
 
 _SHAPE = 5 * SCRIPT_SIZE, 7 * SCRIPT_SIZE // 2
 _CELL = SCRIPT_SIZE // 4
@@ -47,8 +47,7 @@ class Drawn:
 class Reasons:
     """Each pair is of the first page and the second."""
 
-    slant: str
-    curvature: str
+    plots: tuple[Plot, Plot]
     shows: tuple[Shows, ...] = ()
     cosine: float | None = None
     glows: tuple[Drawn, ...] = ()
@@ -74,10 +73,9 @@ def reasons_for(
 ) -> Reasons:
     """The box is on the first page. Without a fitted searcher, there are only the plots."""
     writings = darkroom.written(a, box), darkroom.written(b)
-    slants, bends = zip(*(plots.slant_and_curvature(w.contours) for w in writings), strict=True)
-    plotted = plots.slant_plot(slants), plots.curvature_plot(bends)
+    plots = plots_of([writing.contours for writing in writings])
     if not (searcher and searcher.model):
-        return Reasons(*plotted)
+        return Reasons(plots)
     model, form = searcher.model.load(), searcher.state.index.form
     with ThreadPoolExecutor(2) as threads:
         decoding = threads.map(darkroom.pyramid, (a, b))
@@ -87,7 +85,7 @@ def reasons_for(
     shapes = tuple(
         tuple(map(_shape, writings, pyramids, pair.tolist(), strict=True)) for pair in found.shapes
     )
-    return Reasons(*plotted, tuple(each.shows for each in pyramids), found.cosine, glows, shapes)
+    return Reasons(plots, tuple(each.shows for each in pyramids), found.cosine, glows, shapes)
 
 
 def _shape(writing: Writing, pyramid: Pyramid, middle: list[int]) -> Drawn:

@@ -1,6 +1,7 @@
 """Slant and curvature of two pages, as SVG that the style sheet colours. It has no user's text."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +13,20 @@ _STEP = 360 // DIRECTIONS
 _WIDTH, _HEIGHT = 340, 190
 
 
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    note: str
+    svg: str
+
+
+def plots_of(pages: Sequence[Contours]) -> tuple[Plot, Plot]:
+    slants, bends = zip(*map(slant_and_curvature, pages), strict=True)
+    runs = "How much of the strokes runs in each direction. Upright is 90°."
+    turns = "How much of the outline bends by each angle. Straight is 0°."
+    return Plot("Slant", runs, _rose(slants)), Plot("Curvature", turns, _bends(bends))
+
+
 def slant_and_curvature(contours: Contours) -> tuple[Floats, Floats]:
     """The PDFs of direction (f1), and of how far the two legs of a hinge (f2) are from straight."""
     legs = leg_directions(contours)
@@ -20,7 +35,7 @@ def slant_and_curvature(contours: Contours) -> tuple[Floats, Floats]:
     return direction(legs), bends.astype(np.float32)
 
 
-def slant_plot(pdfs: Sequence[Floats]) -> str:
+def _rose(pdfs: Sequence[Floats]) -> str:
     """A half rose, in which the area towards a direction is its share of the strokes."""
     x, y, radius = _WIDTH / 2, _HEIGHT - 24, 136
     degrees = np.arange(0, 181, _STEP)
@@ -37,7 +52,7 @@ def slant_plot(pdfs: Sequence[Floats]) -> str:
     return _svg("The share of the strokes in each direction, on both pages", parts)
 
 
-def curvature_plot(pdfs: Sequence[Floats]) -> str:
+def _bends(pdfs: Sequence[Floats]) -> str:
     left, right, top, bottom = 40, _WIDTH - 20, 14, _HEIGHT - 24
     xs, most = np.linspace(left, right, ORIENTATIONS + 1), max(np.ceil(np.max(pdfs) * 10), 1) / 10
     parts = [_text(x, bottom + 18, f"{_STEP * n}°") for n, x in enumerate(xs) if n % 3 == 0]

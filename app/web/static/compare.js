@@ -137,7 +137,7 @@ function finding({ comparison: found, ratio }) {
   ];
 }
 
-function whyTheyMatch({ shapes, glows, shows, slant, curvature }, viewers, opened) {
+function whyTheyMatch({ shapes, glows, shows, plots }, viewers, opened) {
   viewers.filter((_, place) => shows[place] === "ink").forEach(({ element }) =>
     element.closest(".pane").append(h("p.caution", "Stored ink: the scan is out of reach.")));
   glows.forEach((glow, place) => viewers[place].showReasons(glow, shapes.map((pair) => pair[place])));
@@ -146,9 +146,9 @@ function whyTheyMatch({ shapes, glows, shows, slant, curvature }, viewers, opene
     apart(() => pair.forEach(({ window }, side) => viewers[side].visitShape(place, window, SHAPE_SCALE)));
     viewers[0].element.scrollIntoView({ block: "nearest", behavior: "smooth" });
   };
-  const plot = (title, markup, note) => h("figure",
+  const plot = ({ title, note, svg }) => h("figure",
     h("figcaption", h("h3", title), SIDES.map((side) => h(`span.key.${side}`, side.toUpperCase()))),
-    new DOMParser().parseFromString(markup, "image/svg+xml").documentElement, h("p.quiet", note));
+    new DOMParser().parseFromString(svg, "image/svg+xml").documentElement, h("p.quiet", note));
   return [
     h("section",
       h("h2", "The most alike shapes"),
@@ -158,8 +158,6 @@ function whyTheyMatch({ shapes, glows, shows, slant, curvature }, viewers, opene
       h("ol.pairs", shapes.map((pair, place) => h("li",
         h("button", { onclick: visit(pair, place), "aria-label": `Show pair ${place + 1} in place` },
           pair.map(({ picture }, side) => h(`img.${SIDES[side]}`, { src: picture, alt: "" }))))))),
-    h("section.plots",
-      plot("Slant", slant, "How much of the strokes runs in each direction. Upright is 90°."),
-      plot("Curvature", curvature, "How much of the outline bends by each angle. Straight is 0°.")),
+    h("section.plots", plots.map(plot)),
   ];
 }
