@@ -17,7 +17,7 @@ import samehand
 from samehand.evaluation_text import evaluation_lines
 from samehand.ingest.synthetic import draw_page
 
-MARKUP = '<b id="x">R&D\x1b[2J</b>'
+MARKUP = '<b id="x">R&D\x90[2J</b>'
 # Hand 4's last page is given to the wrong writer, so that there is a miss.
 WRITERS = {
     (f"{hand}-{page}.png", 1): writer
@@ -120,7 +120,7 @@ def test_the_report_stands_alone_and_keeps_users_text_as_text(result, labels):
     assert kinds == {"data:image/svg+xml": 4, "data:image/png": strips, "#unread": 1}
     strip = next(link for link in links if link.startswith("data:image/png")).partition(",")[2]
     assert 0.7 < np.mean(Image.open(io.BytesIO(base64.b64decode(strip)))) < 0.98
-    assert "\x1b" not in "".join(evaluation_lines(result))
+    assert "\x90" not in "".join(evaluation_lines(result))
 
 
 def test_the_command_gives_the_same_as_json_for_rows_in_another_order(result, labels):
