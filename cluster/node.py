@@ -8,6 +8,7 @@ from unittest.mock import patch
 from ..ingest.errors import SamehandError
 from .addresses import own_address, route_to
 from .embedded import QUIET, bindings, without_probes
+from .workers import WORKER_ENVIRONMENT
 
 TOKEN_ADVICE = (
     "Set RAY_AUTH_TOKEN, or RAY_AUTH_TOKEN_PATH to a file that holds it, alike on every node"
@@ -34,7 +35,9 @@ def run_node(join: str | None, host: str | None, port: int | None, cores: int | 
             "give --join HOST:PORT to join a cluster, or --host with this machine's address on "
             "a private network to be the head of a new one."
         )
-    os.environ.update({**QUIET, **_HEALTH, **os.environ, "RAY_AUTH_MODE": "token"})
+    os.environ.update(
+        {**QUIET, **WORKER_ENVIRONMENT, **_HEALTH, **os.environ, "RAY_AUTH_MODE": "token"}
+    )
     _require_token()
     options = [] if cores is None else [f"--num-cpus={cores}"]
     if join:

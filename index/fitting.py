@@ -6,6 +6,7 @@ learnt from how pages differ from each other, which is why a model serves pages 
 """
 
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 
@@ -24,16 +25,18 @@ _PRIOR_PAGES = 2.0
 # The mean of fewer pages is taken away only in part. It may be one writer's hand, and its error
 # would make all later pages resemble each other.
 _PAGES_TO_CENTRE = 128
+_PAGES_AT_ONCE = 16
 
 
 def fit(pages: Sequence[Contours]) -> Model:
     vocabulary = _vocabulary(pages)
-    totals = []
+    totals: list[Floats] = []
     scatter = np.zeros((PROTOTYPES, AXES, AXES), np.float32)
-    for page in pages:
-        total, strays = _parts(vocabulary, patches(page))
-        totals.append(total)
-        scatter += strays.transpose(1, 2, 0) @ strays.transpose(1, 0, 2)
+    for some in batched(pages, _PAGES_AT_ONCE, strict=False):
+        sums, each = zip(*(_parts(vocabulary, patches(page)) for page in some), strict=True)
+        totals += sums
+        strays = np.concatenate(each).transpose(1, 0, 2).copy()
+        scatter += strays.mT @ strays
     whitening = _whitening(scatter, _RIDGE + _PRIOR_PAGES / len(pages))
     summed = np.sum([flatten(total, whitening) for total in totals], axis=0)
     centre = summed / max(len(pages), _PAGES_TO_CENTRE)
