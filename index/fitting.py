@@ -55,7 +55,7 @@ def _vocabulary(pages: Sequence[Contours]) -> Vocabulary:
     lots = np.random.default_rng(0).uniform(0, len(pages) + _TURNED_PAGES, len(values))
     for chosen in (lots < _TURNED_PAGES, lots < _TURNED_PAGES / 2):
         values[chosen] = turned(values[chosen])
-    means = faiss.Kmeans(AXES, PROTOTYPES, niter=15, seed=0, min_points_per_centroid=1)
+    means = faiss.Kmeans(AXES, PROTOTYPES, niter=6, seed=0, min_points_per_centroid=1)
     means.train(np.resize((values - mean) @ axes, (max(len(values), PROTOTYPES), AXES)))
     return Vocabulary(mean, axes, np.asarray(means.centroids))
 
