@@ -97,7 +97,8 @@ def manifests():
     limits = {"maxWidth": 2000, "maxHeight": 2500, "maxArea": 4000000, "sizes": [size]}
     service = {"id": f"{SERVER}/i", "type": "ImageService3", "profile": "level0"} | size | limits
     image = {"id": "/i.jpg", "type": "Image", "service": [service]}
-    painting = {"body": {"type": "Choice", "items": [image]}, "target": "c#xywh=0,0,9,9"}
+    turning = {"source": image, "selector": {"rotation": "90"}}
+    painting = {"body": {"type": "Choice", "items": [turning]}, "target": "c#xywh=0,0,9,9"}
     canvas = {"id": "c", "label": {"en": ["<p>f. 1</p>"]}, "items": [{"items": [painting]}]}
     older = {"@id": "/i", "profile": ["http://iiif.io/api/image/2/level1.json", limits]}
     leaf = {"label": [{"@value": "1r"}], "images": [{"resource": {"service": older}}]} | size

@@ -27,8 +27,8 @@ class Finder:
                 return [os.path.normpath(exact)]
         # Each step back would multiply the matches.
         found, path = [self._root], Path(os.path.normpath(path))
-        for place, part in enumerate(path.parts, 1):
-            last = place == len(path.parts)
+        for place, part in enumerate(parts := path.parts, 1):
+            last = place == len(parts)
             found = [match for folder in found for match in self._within(folder, part, last)]
         return [os.path.normpath(match) for match in found or [self._root / path]]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import SamehandError, Unavailable, UnreadableScan
-from .iiif_images import image_url
+from .iiif_images import ROTATION, image_url
 from .iiif_json import (
     NOT_IIIF,
     Node,
@@ -176,15 +176,18 @@ def _image_of(canvas: Node) -> str:
     # An image on a part of the canvas is a detail or a cutting, laid over the page.
     paintings.sort(key=lambda painting: "xywh=" in text_of(painting, "on", "target"))
     bodies = [body for painting in paintings for body in nodes(painting, "resource", "body")]
-    return next(filter(None, (image_url(image, canvas) for image in _images(bodies))), "")
+    urls = (image_url(image, canvas, rotation) for image, rotation in _images(bodies))
+    return next(filter(None, urls), "")
 
 
-def _images(bodies: list[Node]) -> Iterator[Node]:
-    """In order of preference, from within choices and selections."""
-    pending = bodies[::-1]
+def _images(bodies: list[Node]) -> Iterator[tuple[Node, str]]:
+    """In order of preference, from within choices and selections, each with its rotation."""
+    pending = [(body, "0") for body in reversed(bodies)]
     while pending:
-        body = pending.pop()
+        body, rotation = pending.pop()
         if inner := nodes(body, "default", "item", "items", "full", "source"):
-            pending += inner[::-1]
+            asked = (str(selector.get("rotation")) for selector in nodes(body, "selector"))
+            rotation = next(filter(ROTATION.fullmatch, asked), rotation)
+            pending += ((part, rotation) for part in reversed(inner))
         elif kind_of(body) in ("image", "") and id_of(body) != "rdf:nil":
-            yield body
+            yield body, rotation

@@ -11,7 +11,10 @@ from .iiif_json import Node, fetch_node, id_of, nodes, number_of, text_of
 
 MAX_BYTES = 1_000_000_000
 
-_IMAGE_REQUEST = re.compile(r"(.+)/full/(?:full|max|\d+,\d*)/0/(?:default|native)\.\w+")
+ROTATION = re.compile("!?(?:0|90|180|270)")
+"""Those that set a sideways or mirrored scan right. Few servers turn by other angles."""
+
+_IMAGE_REQUEST = re.compile(r"(.+)/full/(?:full|max|\d+,\d*)/(!?\d+)/(?:default|native)\.\w+")
 
 
 def download(url: str, into: BinaryIO) -> None:
@@ -30,11 +33,13 @@ def download(url: str, into: BinaryIO) -> None:
         raise
 
 
-def image_url(image: Node, canvas: Node) -> str:
+def image_url(image: Node, canvas: Node, rotation: str) -> str:
     """From its image service, or else as it stands. Empty if it has neither."""
     for service in nodes(image, "service"):
         if id_of(service) and _api_version(service):
-            return _largest(id_of(service), _size_of(canvas) | _size_of(image) | service)[0]
+            # A canvas has the size of the image after it is turned.
+            size = (_size_of(canvas) if rotation == "0" else {}) | _size_of(image)
+            return _largest(id_of(service), size | service, rotation)[0]
     return id_of(image)
 
 
@@ -50,7 +55,7 @@ def _api_version(service: Node) -> int:
     return 1 if "iiif/image-api" in signs else 3 if re.search(r"\blevel[012]$", signs) else 0
 
 
-def _largest(address: str, service: Node) -> list[str]:
+def _largest(address: str, service: Node, rotation: str) -> list[str]:
     """The requests that may give the largest image allowed, the likeliest first."""
     version = _api_version(service) or 2
     facts = {name: v for part in [*nodes(service, "profile"), service] for name, v in part.items()}
@@ -81,12 +86,12 @@ def _largest(address: str, service: Node) -> list[str]:
         names = [*names, "max"] if is_limited else ["full", *names, "max"]
     address = address.removesuffix("/info.json").rstrip("/")
     quality = "native" if version == 1 else "default"
-    return [f"{address}/full/{name}/0/{quality}.jpg" for name in dict.fromkeys(names)]
+    return [f"{address}/full/{name}/{rotation}/{quality}.jpg" for name in dict.fromkeys(names)]
 
 
 def _other_sizes(url: str) -> list[str]:
     if request := _IMAGE_REQUEST.fullmatch(url):
         with suppress(UnreadableScan):
             service, _ = fetch_node(f"{request[1]}/info.json")
-            return [other for other in _largest(request[1], service) if other != url]
+            return [other for other in _largest(request[1], service, request[2]) if other != url]
     return []

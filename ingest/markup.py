@@ -95,7 +95,10 @@ def _pages(elements: Iterator[tuple[str, _Element]]) -> dict[int, MarkedPage]:
         if _name(element) == "MeasurementUnit":
             unit = (element.text or unit).strip().lower()
         elif _name(element) == "Tags":
-            tags = {tag.get("ID"): tag.get("LABEL", "") for tag in element.iterchildren("{*}*")}
+            tags = {
+                tag.get("ID"): _marks_writing(tag.get("LABEL", ""))
+                for tag in element.iterchildren("{*}*")
+            }
         else:
             pages.append(_PageReader(tags).read(element, unit))
             numbers.append(element.get("PHYSICAL_IMG_NR", ""))
@@ -113,7 +116,7 @@ def _places(numbers: list[str]) -> list[int]:
 
 
 class _PageReader:
-    def __init__(self, tags: dict[str, str]) -> None:
+    def __init__(self, tags: dict[str, bool | None]) -> None:
         self._tags = tags
         self._page = MarkedPage(None)
         self._has_text = False
@@ -168,13 +171,11 @@ class _PageReader:
     def _is_writing(self, element: _Element, inherited: bool) -> bool:
         names = [element.get(name, "") for name in ("production", "type", "TYPE")]
         names += re.findall(r"structure\s*\{\s*type:([^;}]*)", element.get("custom", ""))
-        names += [self._tags.get(tag, "") for tag in element.get("TAGREFS", "").split()]
-        for name in names:
-            if name.lower().startswith(_HANDWRITTEN):
-                return True
-            if _NOT_WRITING.fullmatch(name.strip()):
-                return False
-        return inherited
+        signs = [
+            *map(_marks_writing, names),
+            *map(self._tags.get, element.get("TAGREFS", "").split()),
+        ]
+        return next((sign for sign in signs if sign is not None), inherited)
 
     def _outline(self, element: _Element) -> Floats | None:
         outline = _outline(element)
@@ -186,6 +187,13 @@ class _PageReader:
                 f"a page has more than {MAX_OUTLINES:,} outlines or {MAX_POINTS:,} points"
             )
         return outline
+
+
+def _marks_writing(name: str) -> bool | None:
+    """None if a type or tag of this name tells nothing."""
+    if name.lower().startswith(_HANDWRITTEN):
+        return True
+    return False if _NOT_WRITING.fullmatch(name.strip()) else None
 
 
 def _outline(element: _Element) -> Floats | None:

@@ -22,6 +22,7 @@ MAX_COLUMNS = 1_000
 TITLE_ROWS = 100
 """The most rows that may stand above the header."""
 
+_LONGEST_PATH = 4096
 _SEPARATORS = ",;\t|"
 # A column with gaps in it is often saved as decimals.
 _PAGE = re.compile(r"(\d{1,9})([.,]0+)?(E\+0+)?")
@@ -109,6 +110,8 @@ def read_sheet(
                 sheet, line, f"the row with {first!r} has no {empty}. Fill it in or remove the row."
             )
         written, page = plain_scheme(cells.pop("path")), _page(sheet, line, cells.pop("page", ""))
+        if len(written) > _LONGEST_PATH and not is_remote(written):
+            raise _error(sheet, line, f"the path has over {_LONGEST_PATH:,} characters. Check it.")
         path, *rivals = [written] if is_remote(written) else finder.find(written)
         if rivals:
             raise _error(

@@ -138,6 +138,14 @@ FIRST_API = "http://library.stanford.edu/iiif/image-api/1.1/compliance.html#leve
             "/a%2Fb/full/full/0/default.jpg",
         ),
         (STATIC | {"service": {"@id": "/a", "profile": FIRST_API}}, "/a/full/full/0/native.jpg"),
+        *(
+            (
+                {"source": STATIC | {"service": {"id": "/a", "type": "ImageService3"}}}
+                | {"selector": {"type": "ImageApiSelector", "rotation": asked}},
+                f"/a/full/max/{rotation}/default.jpg",
+            )
+            for asked, rotation in [("90", 90), (270, 270), ("!0", "!0"), ("1.5", 0), ("../x", 0)]
+        ),
         ({"id": "/a.mp4", "type": "Video"}, None),
         ({"id": "file:///a.jpg", "type": "Image"}, None),
     ],

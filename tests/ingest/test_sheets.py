@@ -69,6 +69,9 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(folder, content):
         ("path,writer\nbox/a.png,x\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
         ("path,writer\nb\0x/a.png,x\n", "line 2: this is not UTF-8"),
         pytest.param("path," * 1000 + "writer", "more than 1,000 columns", id="wide"),
+        pytest.param(
+            "path,writer\n" + "a/" * 60_000 + ",x", "line 2: the path has over", id="deep"
+        ),
         ("path,writer,Writer\n", "line 1: two columns are named 'writer'"),
         ("path,writer\n\na.png,Müller, Zoë\n", "line 3: 'Zoë' stands beyond the last column"),
         ("path,writer,,\na.png,Müller, Zoë,\n", "line 2: 'Zoë' stands beyond the last column"),
