@@ -4,7 +4,8 @@
 
 An input must give a result or a `SamehandError`, without a warning, within 20 s and 4 GB. Any other
 is kept in FOLDER/TARGET/findings, and the exit code is 1. A later run goes on from the inputs in
-FOLDER/TARGET/corpus. Nothing is fetched: IIIF addresses are answered from memory.
+FOLDER/TARGET/corpus. Nothing is fetched: IIIF addresses are answered from memory. Kernels are
+compiled anew, with every index checked.
 """
 
 import argparse
@@ -33,6 +34,7 @@ from samehand.index import naming
 from samehand.index.cache import Cache
 from samehand.index.catalogue import record
 from samehand.index.directory import Directory
+from samehand.index.fitting import fit
 from samehand.index.metadata import Metadata
 from samehand.index.store import Store
 from samehand.ingest import (
@@ -42,15 +44,19 @@ from samehand.ingest import (
     iiif,
     iiif_images,
     iiif_json,
+    layout,
     markup,
     packing,
     pdf_jpegs,
+    pixels,
     regions,
     sheets,
+    survey,
+    tiffs,
     web,
 )
 from samehand.ingest.contours import trace
-from samehand.ingest.pages import Features
+from samehand.ingest.pages import Features, read_page
 from samehand.ingest.sources import WEB
 from samehand.query import boxes, filters, labels, spans, strips
 
@@ -65,7 +71,8 @@ _ODD = b"""0 1 -1 1e-40 1e-9 0.001 65536 999999999 4294967296 1e308 nan null tru
 
 
 def scans(_):
-    decode.MAX_PIXELS = MAX_PIXELS
+    pixels.MAX_PIXELS = MAX_PIXELS
+    pixels.WORTH_HALVING.update(dict.fromkeys(pixels.WORTH_HALVING, 100))
 
     def check(content):
         with decode.open_scan(io.BytesIO(with_png_checksums(content))) as scan:
@@ -73,8 +80,32 @@ def scans(_):
                 grey = scan.page(number)
                 assert grey.ndim == 2 and grey.size and grey.dtype == np.uint8
                 assert scan.page(number, colour=True).shape[:2] == grey.shape
+                read_page(enough := scan.halved_or_whole(number))
+                assert enough.shape == grey.shape
 
     return check
+
+
+def page(_):
+    measure = measuring()
+
+    def check(content):
+        if found := read_page(seeds.picture(content)):
+            measure(packing.unpack(packing.pack(found.ink.contours)))
+
+    return check
+
+
+def measuring():
+    """All that kernels do with stored ink."""
+    model = fit([read_page(seeds.writing()).ink.contours])
+
+    def measure(contours):
+        assert np.isfinite(Features.of(contours).pdfs).all()
+        model.encode(contours)
+        strips.draw_strip(contours)
+
+    return measure
 
 
 def with_png_checksums(content):
@@ -162,6 +193,8 @@ def box(_):
 
 
 def ink(_):
+    measure = measuring()
+
     def check(content):
         try:
             contours = packing.unpack(zlib.compress(content, 0))
@@ -170,25 +203,25 @@ def ink(_):
             return
         # Kernels check no bounds, so whatever is accepted must be safe for them.
         if len(contours.points):
-            assert np.isfinite(Features.of(contours).pdfs).all()
-            strips.draw_strip(contours)
+            measure(contours)
 
     return check
 
 
 # For each: what makes its check, its seeds, and the modules whose branches guide the mutations.
 TARGETS = {
-    "jpeg": (scans, seeds.jpegs, [decode, "PIL.JpegImagePlugin"]),
-    "jpeg2000": (scans, seeds.jpeg2000s, [decode, "PIL.Jpeg2KImagePlugin"]),
-    "png": (scans, seeds.pngs, [decode, "PIL.PngImagePlugin"]),
-    "webp-bmp": (scans, seeds.webps_and_bmps, [decode, "PIL.BmpImagePlugin"]),
-    "tiff": (scans, seeds.tiffs, [decode, "PIL.TiffImagePlugin"]),
+    "jpeg": (scans, seeds.jpegs, [pixels, "PIL.JpegImagePlugin"]),
+    "jpeg2000": (scans, seeds.jpeg2000s, [pixels, "PIL.Jpeg2KImagePlugin"]),
+    "png": (scans, seeds.pngs, [pixels, "PIL.PngImagePlugin"]),
+    "webp-bmp": (scans, seeds.webps_and_bmps, [pixels, "PIL.BmpImagePlugin"]),
+    "tiff": (scans, seeds.tiffs, [tiffs, pixels, "PIL.TiffImagePlugin"]),
     "pdf": (scans, seeds.pdfs, [decode, documents, pdf_jpegs]),
     "csv": (sheet, seeds.sheets, [sheets, finder, labels, naming]),
     "xml": (region_file, seeds.region_files, [markup, regions]),
     "iiif": (manifest, seeds.manifests, [iiif, iiif_images, iiif_json]),
     "where": (conditions, seeds.conditions, [filters, spans]),
     "box": (box, seeds.boxes, [boxes]),
+    "page": (page, seeds.recipes, [survey, layout]),
     "ink": (ink, seeds.inks, [packing]),
 }
 
@@ -224,6 +257,7 @@ def fuzz(target, folder, seconds, seed):
         os.dup2(log.fileno(), 2)
     make_check, make_seeds, modules = TARGETS[target]
     check = make_check(folder)
+    read_page(seeds.writing())
     for number, content in enumerate(make_seeds()):
         (folder / "corpus" / f"seed-{number}").write_bytes(content)
         # Kernels compile here, outside the time limit.
@@ -265,13 +299,16 @@ def main():
     parser.add_argument("targets", nargs="*", choices=TARGETS)
     parser.add_argument("--seconds", type=int, default=30, help="for each target")
     parser.add_argument("--seed", type=int, default=1)
+    os.environ["NUMBA_BOUNDSCHECK"] = "1"
     options, is_clean = parser.parse_args(), True
     for target in options.targets or TARGETS:
         folder = options.folder.absolute() / target
         for part in ("corpus", "findings"):
             (folder / part).mkdir(parents=True, exist_ok=True)
         arguments = target, folder, options.seconds, options.seed
-        (process := multiprocessing.Process(target=fuzz, args=arguments)).start()
+        (
+            process := multiprocessing.get_context("spawn").Process(target=fuzz, args=arguments)
+        ).start()
         process.join()
         facts = dict(re.findall(r"stat::(\w+): +(\d+)", (folder / "log").read_text("latin-1")))
         findings = sorted(file.name for file in (folder / "findings").iterdir())

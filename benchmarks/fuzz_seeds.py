@@ -3,7 +3,9 @@
 import io
 import json
 import zlib
+from functools import cache
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
@@ -16,6 +18,40 @@ SERVER = "https://library.invalid"
 
 def scrap():
     return draw_page(0, lines=1, width=600)[70:110, 80:128]
+
+
+@cache
+def writing():
+    return draw_page(0, lines=5, width=700)
+
+
+def picture(recipe):
+    """Writing, noise or stripes of any shape, size and tilt, from a few bytes."""
+    chance = np.random.default_rng(zlib.crc32(recipe))
+    height, width = np.exp(
+        chance.uniform(0, 7, 2) if chance.random() < 0.3 else chance.uniform(4, 7, 2)
+    )
+    stretch = chance.choice([1, 1, 1, 1, 12, 1 / 12])
+    size = max(int(width * stretch), 1), max(int(height / stretch), 1)
+    rows, columns = np.ogrid[:512, :512]
+    tiles = [
+        *4 * [writing()],
+        chance.integers(256, size=(512, 512)),
+        255 * (chance.random((512, 512)) < chance.random()),
+        255 * (np.sin(rows / 3 + 2 * np.sin(columns / 2)) > 0),
+    ]
+    tile = tiles[chance.integers(len(tiles))].astype(np.uint8)
+    if chance.random() < 0.4:
+        tile[:: chance.integers(2, 90)] = tile[:, :: chance.integers(2, 400)] = 0
+    angle = chance.choice([0, chance.uniform(-10, 10), chance.uniform(0, 360)])
+    turn = cv2.getRotationMatrix2D(chance.uniform(0, 300, 2), angle, 2 ** chance.uniform(-2.5, 2))
+    border = int(chance.choice([cv2.BORDER_WRAP, cv2.BORDER_REPLICATE, cv2.BORDER_CONSTANT]))
+    grey = cv2.warpAffine(tile, turn, size, borderMode=border)
+    return ~grey if chance.random() < 0.1 else grey
+
+
+def recipes():
+    return [b"%d" % number for number in range(20)]
 
 
 def saved(kind, mode="L", pages=1, **options):
@@ -63,7 +99,9 @@ def tiffs():
 
 
 def pdfs():
-    return [saved("PDF", mode) for mode in ("1", "L", "P", "RGB", "RGBA")] + [saved("PDF", pages=2)]
+    plain = [saved("PDF", mode) for mode in ("1", "L", "P", "RGB", "RGBA")]
+    # Only a JPEG of some length is decoded apart from its page.
+    return [*plain, saved("PDF", pages=2), saved("PDF", "RGB", quality=100, comment=bytes(1500))]
 
 
 def sheets():

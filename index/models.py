@@ -10,11 +10,20 @@ from functools import lru_cache
 import numpy as np
 
 from ..ingest.errors import DamagedArchive
+from ..ingest.patches import LENGTH
 from ..ingest.places import Place
-from .model import Model, Vocabulary
+from .model import AXES, PROTOTYPES, Model, Vocabulary
 
 MODEL_VERSION = 1
 """Counts changes to patches and to how a model turns them into a vector."""
+
+_SHAPES = (
+    (LENGTH,),
+    (LENGTH, AXES),
+    (PROTOTYPES, AXES),
+    (PROTOTYPES, AXES * (AXES + 1) // 2),
+    (PROTOTYPES * AXES,),
+)
 
 
 @dataclass(frozen=True)
@@ -63,9 +72,12 @@ def _load(place: Place) -> Model:
     mean, axes, prototypes, triangles, centre = _read(
         place, "mean", "axes", "prototypes", "whitening", "centre"
     )
-    side = prototypes.shape[1]
-    cells = np.zeros((side, side), np.int64)
-    cells[np.triu_indices(side)] = np.arange(triangles.shape[1])
+    # The kernels trust these, and check no bounds.
+    shapes = mean.shape, axes.shape, prototypes.shape, triangles.shape, centre.shape
+    if shapes != _SHAPES:
+        raise DamagedArchive.at(place, "its arrays have the wrong shapes")
+    cells = np.zeros((AXES, AXES), np.int64)
+    cells[np.triu_indices(AXES)] = np.arange(triangles.shape[1])
     whitening = triangles.astype(np.float32).take(np.maximum(cells, cells.T), axis=1)
     return Model(Vocabulary(mean, axes, prototypes), whitening, centre)
 

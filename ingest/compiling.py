@@ -83,7 +83,8 @@ class _Cache(caching.FunctionCache):
         return found
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[object, ...]:
-        return *super()._index_key(sig, codegen), *_INLINED
+        is_checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+        return *super()._index_key(sig, codegen), is_checked, *_INLINED
 
 
 class _Kernel(CPUDispatcher):

@@ -5,29 +5,26 @@ import errno
 import io
 import re
 import shutil
-import struct
 import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
 
-import cv2
-import numpy as np
 from PIL import Image, _imaging
 from PIL.BmpImagePlugin import BmpImageFile
-from PIL.ExifTags import Base as Tag
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from .arrays import Grey, Halved
 from .errors import UnreadableScan
+from .pixels import MAX_PIXELS, Half, halved, upright
+from .tiffs import decode_page, page_headers
 
 SUFFIXES = frozenset(
     {".tif", ".tiff", ".btf", ".ptif"}
@@ -35,9 +32,6 @@ SUFFIXES = frozenset(
     | {".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx"}
     | {".png", ".webp", ".bmp", ".pdf"}
 )
-
-MAX_PIXELS = 400_000_000
-"""In one page. An A1 sheet at 600 dpi has 280 million."""
 
 MAX_PAGES = 20_000
 """In one file."""
@@ -49,22 +43,6 @@ _SINGLE_PAGE_FORMATS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     rb"RIFF....WEBP": WebPImageFile,
     rb"BM": BmpImageFile,
 }
-
-# For each EXIF orientation: whether to transpose, and then the step through rows and columns.
-_TURNS = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
-
-# From so many pixels on. Where the writing proves to be small, the page is decoded again.
-_WORTH_HALVING = {"JPEG": 24_000_000, "JPEG2000": 8_000_000}
-
-_COLOURED = ("RGB", "RGBA", "RGBX", "P", "PA", "CMYK", "YCbCr")
 
 _COPY_AGAIN = "Copy it again from the original, or scan it again."
 _CUT_SHORT = f"the file is truncated: it ends in the middle of the image. {_COPY_AGAIN}"
@@ -84,7 +62,7 @@ class Scan:
 
     page_count: int
     _decode: Callable[[int, bool], Grey]
-    _halve: Callable[[], tuple[Grey, tuple[int, int]] | None] = lambda: None
+    _halve: Callable[[int], Half | None] = lambda _: None
 
     def page(self, number: int, colour: bool = False) -> Grey:
         """The page, counted from 1, turned as its file says. The array may be read-only.
@@ -100,7 +78,7 @@ class Scan:
     def halved_or_whole(self, number: int) -> Grey | Halved:
         """The page, at half its size where that is likely to be enough and saves time."""
         with _decoding():
-            found = self._halve() if number == 1 else None
+            found = self._halve(number - 1) if 1 <= number <= self.page_count else None
         return Halved(*found, partial(self.page, number)) if found else self.page(number)
 
 
@@ -130,9 +108,9 @@ def _open(file: BinaryIO, resources: ExitStack) -> Scan:
     if b"%PDF-" in head:
         from .documents import Pdf
 
-        pdf = Pdf(file, _check_size)
+        pdf = Pdf(file)
         resources.callback(_decoding()(pdf.close))
-        return Scan(pdf.page_count, pdf.render)
+        return Scan(pdf.page_count, pdf.render, pdf.halve)
     raise UnreadableScan(
         "the file is not an image in TIFF, JPEG, JPEG 2000, PNG, WebP, BMP or PDF format. "
         "Check what it holds, then copy it again or convert it."
@@ -172,120 +150,12 @@ def _cause(error: Exception) -> str:
     )
 
 
-def _check_size(width: int, height: int) -> None:
-    # Every row has its overhead, so a sliver costs more than its pixels suggest.
-    if max(width, 100) * max(height, 100) > MAX_PIXELS:
-        raise UnreadableScan(
-            f"the image is too large: {width:,} x {height:,} pixels, and the limit is "
-            f"{MAX_PIXELS // 10**6} million. Save it at a lower resolution; 300 dpi is enough."
-        )
-
-
 def _open_single_page(file: BinaryIO, reader: Callable[[BinaryIO], Image.Image]) -> Scan:
-    def decode(_: int, colour: bool) -> Grey:
+    def image() -> Image.Image:
         file.seek(0)
-        return _upright(reader(file), colour)
+        return reader(file)
 
-    def halve() -> tuple[Grey, tuple[int, int]] | None:
-        file.seek(0)
-        width, height = (image := reader(file)).size
-        _check_size(width, height)
-        if width * height < _WORTH_HALVING.get(image.format or "", MAX_PIXELS + 1):
-            return None
-        image.draft("L", (width // 2, height // 2))
-        if isinstance(image, Jpeg2KImageFile):
-            image.reduce = 1
-        # A JPEG 2000 need not hold a smaller level. If it is damaged, decoding all of it says so.
-        with suppress(OSError):
-            half = _upright(image, False)
-            return half, (height, width) if half.shape == image.size[::-1] else (width, height)
-        return None
-
-    return Scan(1, decode, halve)
-
-
-def _upright(image: Image.Image, colour: bool) -> Grey:
-    _check_size(*image.size)
-    pixels = _colours(image) if colour and image.mode in _COLOURED else _grey(image)
-    # Pillow turns a TIFF as it loads, and drops the tag. Garbled EXIF is no reason to lose a page.
-    turn = None
-    with suppress(SyntaxError, ValueError, struct.error):
-        turn = _TURNS.get(image.getexif().get(Tag.Orientation, 1))
-    if turn is None:
-        return pixels
-    transpose, row_step, column_step = turn
-    turned = cast(Grey, cv2.transpose(pixels)) if transpose else pixels
-    return np.ascontiguousarray(turned[::row_step, ::column_step])
-
-
-def _colours(image: Image.Image) -> Grey:
-    image.load()
-    if image.has_transparency_data:
-        overlay = image.convert("RGBA")
-        image = Image.new("RGB", image.size, "white")
-        image.paste(overlay, mask=overlay)
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _grey(image: Image.Image) -> Grey:
-    image.draft("L", None)
-    resizes = image.format == "JPEG2000"
-    turns_itself = image.format == "TIFF" and image.getexif().get(Tag.Orientation) in _TURNS
-    if image.mode in ("1", "L") and not (image.has_transparency_data or turns_itself or resizes):
-        # Decoding into the array's own memory saves two copies of the page.
-        grey = np.zeros((image.height, image.width), np.uint8)
-        image.im = Image.fromarray(grey).im
-        image.load()
-        return grey
-    image.load()
-    if image.mode.startswith(("I", "F")):
-        return _eight_bits(image)
-    if image.has_transparency_data:
-        overlay = image.convert("LA")
-        image = Image.new("L", image.size, 255)
-        image.paste(overlay, mask=overlay)
-    elif image.mode == "LAB":
-        image = image.getchannel("L")
-    return np.asarray(image if image.mode == "L" else image.convert("L"))
-
-
-def _eight_bits(image: Image.Image) -> Grey:
-    """Scale deep samples by the range in use, since 12 bits are often stored as 16."""
-    tags = getattr(image, "tag_v2", {})
-    stored = np.asarray(image)
-    if image.mode == "I" and tags.get(Tag.SampleFormat, (1,))[0] == 1:
-        stored = stored.view(np.uint32)  # Pillow reads unsigned samples as signed.
-    samples = stored.astype(np.float32)
-    if image.mode == "F":
-        np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
-    samples -= samples.min(initial=0)
-    peak = float(samples.max())
-    # Floats run from 0 to 1, and sharpening overshoots that a little.
-    white = 1 if peak < 2 else min(2**bits - 1 for bits in range(8, 131, 2) if peak <= 2**bits)
-    grey = cast(Grey, cv2.convertScaleAbs(samples, alpha=255 / white))
-    if "transparency" in image.info:
-        grey[stored == image.info["transparency"]] = 255
-    # Pillow honours min-is-white only up to 8 bits.
-    return ~grey if tags.get(Tag.PhotometricInterpretation) == 0 else grey
-
-
-class _Reheaded:
-    """A TIFF file seen with another header, which makes any page its first.
-
-    Pillow reaches a page only through those before it, and gives up on a bad first one.
-    """
-
-    def __init__(self, file: BinaryIO, header: bytes) -> None:
-        self._file, self._header = file, header
-
-    def read(self, size: int = -1) -> bytes:
-        start = self._file.tell()
-        data = self._file.read(size)
-        replaced = self._header[start : start + len(data)]
-        return replaced + data[len(replaced) :]
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._file, name)
+    return Scan(1, lambda _, colour: upright(image(), colour), lambda _: halved(image()))
 
 
 def _open_tiff(file: BinaryIO, head: bytes, resources: ExitStack) -> Scan:
@@ -295,7 +165,7 @@ def _open_tiff(file: BinaryIO, head: bytes, resources: ExitStack) -> Scan:
         copy = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(file, copy)
         file = copy
-    headers = _tiff_page_headers(file, head)
+    headers = page_headers(file, head, MAX_PAGES)
 
     def decode(index: int, colour: bool) -> Grey:
         header = headers[index]
@@ -303,68 +173,6 @@ def _open_tiff(file: BinaryIO, head: bytes, resources: ExitStack) -> Scan:
             raise UnreadableScan(
                 f"the file is truncated: this page and any after it are missing. {_COPY_AGAIN}"
             )
-        file.seek(0)
-        image = TiffImageFile(cast(BinaryIO, _Reheaded(file, header)))
-        aspect = _pixel_aspect(image)
-        pixels = _upright(image, colour)
-        if aspect == 1:
-            return pixels
-        size = round(image.width * max(1 / aspect, 1)), round(image.height * max(aspect, 1))
-        _check_size(*size)
-        return cast(Grey, cv2.resize(pixels, size))
+        return decode_page(file, header, colour)
 
     return Scan(len(headers), decode)
-
-
-def _tiff_page_headers(file: BinaryIO, head: bytes) -> list[bytes | None]:
-    """For each page, a file header that points to it; `None` where the chain of pages breaks."""
-    order = "<" if head.startswith(b"II") else ">"
-    big = b"+" in head[2:4]
-    count, pointer, entry = (
-        struct.Struct(order + layout)
-        for layout in (("Q", "Q", "HHQ8s") if big else ("H", "L", "HHL4s"))
-    )
-    end = file.seek(0, io.SEEK_END)
-
-    def read(start: int, size: int) -> bytes:
-        if start + size > end:
-            raise EOFError
-        file.seek(start)
-        return file.read(size)
-
-    def is_page(entries: bytes) -> bool:
-        for tag, kind, _, value in entry.iter_unpack(entries):
-            if tag in (Tag.NewSubfileType, Tag.SubfileType):
-                (role,) = struct.unpack_from(order + ("H" if kind == 3 else "L"), value)
-                # These values mark thumbnails, pyramid levels and transparency masks.
-                return not (role & 0b101 if tag == Tag.NewSubfileType else role == 2)
-        return True
-
-    pages: list[bytes | None] = []
-    seen = {0}
-    unread = end
-    link = read(pointer.size, pointer.size)
-    try:
-        while (offset := pointer.unpack(link)[0]) not in seen and len(pages) <= MAX_PAGES:
-            seen.add(offset)
-            size = count.unpack(read(offset, count.size))[0] * entry.size
-            # Directories that overlap would make the walk quadratic.
-            if (unread := unread - size) < 0:
-                raise EOFError
-            if is_page(read(offset + count.size, size)):
-                pages.append(head[: pointer.size] + link)
-            link = read(offset + count.size + size, pointer.size)
-    except EOFError:
-        pages.append(None)
-    return pages or [head[: 2 * pointer.size]]
-
-
-def _pixel_aspect(image: TiffImageFile) -> float:
-    """A pixel's height over its width, once upright. Only a fax's tags are trusted with this."""
-    across, down = (image.tag_v2.get(tag) for tag in (Tag.XResolution, Tag.YResolution))
-    if image.mode != "1" or not across or not down:
-        return 1
-    aspect = float(across) / float(down)
-    if image.tag_v2.get(Tag.Orientation) in (5, 6, 7, 8):
-        aspect = 1 / aspect
-    return aspect if 0.4 < aspect < 2.5 else 1

@@ -2,8 +2,8 @@
 
 import io
 import math
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -12,12 +12,15 @@ import pypdfium2 as pdfium
 from .arrays import Grey
 from .errors import UnreadableScan
 from .pdf_jpegs import TracedFile, bare_jpeg
+from .pixels import WORTH_HALVING, Half, check_size, halved, upright
 
 _PLAIN_SCALE = 300 / 72
 _A4_PIXELS = 3508
 _CACHE_BYTES = 32 << 20
 # PDFium rounds an image's edges outwards, and one pixel too many blurs the whole scan.
 _INSET = 0.25
+# A page's rotation, as EXIF numbers it.
+_ORIENTATIONS = {0: 1, 90: 6, 180: 3, 270: 8}
 
 _DAMAGED = "the PDF is truncated or damaged. Copy it again from the original, or export it again."
 
@@ -33,10 +36,8 @@ class _Picture:
 
 
 class Pdf:
-    """An open PDF. `check_size` may refuse a width and height before memory is spent on them."""
-
-    def __init__(self, file: BinaryIO, check_size: Callable[[int, int], None]) -> None:
-        self._file, self._check_size = TracedFile(file), check_size
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = TracedFile(file)
         size = file.seek(0, io.SEEK_END)
         file.seek(max(size - 1024, 0))
         self._is_whole = b"%%EOF" in file.read()
@@ -49,27 +50,40 @@ class Pdf:
         self._document.close()
 
     def render(self, index: int, colour: bool) -> Grey:
+        self._cached_bytes += self._bytes_a_page
+        with self._page(index) as page:
+            if jpeg := bare_jpeg(page, self._file):
+                # PDFium forgives more damage.
+                with suppress(OSError):
+                    return upright(jpeg, colour, _ORIENTATIONS[page.get_rotation()])
+            return self._render(page, colour)
+
+    def halve(self, index: int) -> Half | None:
+        with self._page(index) as page:
+            if not (jpeg := bare_jpeg(page, self._file, WORTH_HALVING["JPEG"])):
+                return None
+            self._cached_bytes += self._bytes_a_page
+            return halved(jpeg, _ORIENTATIONS[page.get_rotation()])
+
+    @contextmanager
+    def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
         # PDFium keeps every stream that it has read until the document is closed.
         if self._cached_bytes > _CACHE_BYTES:
             self.close()
             self._document, self._cached_bytes = _load(self._file), 0
-        self._cached_bytes += self._bytes_a_page
         try:
             with closing(self._document[index]) as page:
-                return self._render(page, colour)
+                yield page
         except pdfium.PdfiumError as error:
             raise UnreadableScan(_DAMAGED) from error
 
     def _render(self, page: pdfium.PdfPage, colour: bool) -> Grey:
-        objects = list(page.get_objects())
-        images = [thing for thing in objects if isinstance(thing, pdfium.PdfImage)]
+        images = list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
         for image in images:
-            self._check_size(*image.get_px_size())
+            check_size(*image.get_px_size())
         scale = _scan_scale([_placed(image) for image in images], *page.get_size())
         width, height = (max(round(side * scale), 1) for side in page.get_size())
-        self._check_size(width, height)
-        if not colour and (scan := bare_jpeg(page, objects, self._file, width, height)) is not None:
-            return scan
+        check_size(width, height)
         pixels = _drawn(page, width, height, colour)
         # PDFium silently leaves out what it cannot read, which would pass for a blank page.
         if pixels.min() == 255:

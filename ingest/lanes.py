@@ -2,7 +2,7 @@
 
 They are LLVM's own portable vectors, so each processor gets its widest instructions. Arithmetic,
 `&`, `|` and `>>` work lane by lane, with a number too. Places count through the whole of a
-contiguous array, and are not checked.
+contiguous array, and are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import do_boundscheck, get_or_insert_function
 from numpy.typing import NDArray
 
 NATIVE = 16 if binding.get_host_cpu_features().get("avx512f") else 8
@@ -201,8 +201,11 @@ def largest(_: Any, lanes: Any) -> Any:
 
 def _address(context: Any, code: Any, called: Any, values: Any, lanes: _Lanes) -> Any:
     assert called.args[0].layout == "C"
-    first = context.make_array(called.args[0])(context, code, values[0]).data
-    return code.bitcast(code.gep(first, [values[1]]), context.get_value_type(lanes).as_pointer())
+    array, place = context.make_array(called.args[0])(context, code, values[0]), values[1]
+    if context.enable_boundscheck:
+        for end in (place, code.add(place, place.type(lanes.count - 1))):
+            do_boundscheck(context, code, end, array.nitems)
+    return code.bitcast(code.gep(array.data, [place]), context.get_value_type(lanes).as_pointer())
 
 
 def _as_lanes(context: Any, code: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:

@@ -1,17 +1,17 @@
 """PDF pages that are one JPEG and nothing more. Pillow can leave its colours undecoded."""
 
 import io
+import math
 import re
 import zlib
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-import numpy as np
 import pypdfium2 as pdfium
 from PIL.JpegImagePlugin import JpegImageFile
 from pypdfium2 import raw
 
-from .arrays import Grey
+from .pixels import check_size
 
 _LONGEST_DICTIONARY = 2048
 # Masks, remapped samples, hidden layers, and escapes that could spell any of them.
@@ -55,29 +55,25 @@ def _signature(stream: memoryview) -> tuple[int, int]:
     return len(stream), zlib.crc32(stream)
 
 
-def bare_jpeg(
-    page: pdfium.PdfPage, objects: list[Any], file: TracedFile, width: int, height: int
-) -> Grey | None:
-    """The JPEG of this size that is all there is to see among the page's objects, if one is."""
+def bare_jpeg(page: pdfium.PdfPage, file: TracedFile, pixels: int = 1) -> JpegImageFile | None:
+    """A JPEG of at least so many pixels that is all there is to see, before the page is rotated."""
     # Recognised text is invisible, or lies under the scan.
-    image, turns = next(filter(_shows, reversed(objects)), None), page.get_rotation() // 90
+    image = next(filter(_shows, reversed(list(page.get_objects()))), None)
     if not (
         isinstance(image, pdfium.PdfImage)
-        and image.get_px_size() == ((height, width) if turns % 2 else (width, height))
+        and math.prod(size := image.get_px_size()) >= pixels
         and image.get_filters() == ["DCTDecode"]
         and _fills(image, page)
-        and image.get_metadata().colorspace in _PLAIN_COLOURS
     ):
         return None
+    check_size(*size)
     dictionary = file.dictionary_of(stream := bytes(image.get_data()))
     if not dictionary or _EFFECTS.search(dictionary):
         return None
-    # PDFium forgives more damage.
     with suppress(OSError, SyntaxError):
-        if (jpeg := JpegImageFile(io.BytesIO(stream))).size == image.get_px_size():
-            jpeg.draft("L", None)
-            grey = np.asarray(jpeg if jpeg.mode == "L" else jpeg.convert("L"))
-            return np.ascontiguousarray(np.rot90(grey, -turns))
+        jpeg = JpegImageFile(io.BytesIO(stream))
+        is_plain = jpeg.mode != "CMYK" and image.get_metadata().colorspace in _PLAIN_COLOURS
+        return jpeg if is_plain and jpeg.size == size else None
     return None
 
 
@@ -88,12 +84,14 @@ def _shows(thing: pdfium.PdfObject) -> bool:
 
 
 def _fills(image: pdfium.PdfImage, page: pdfium.PdfPage) -> bool:
-    """Whether it is drawn whole, opaque and the right way up, to within half a pixel."""
+    """Whether it is drawn whole, opaque, unstretched and upright, to within half a pixel."""
     left, bottom, right, top = page.get_bbox()
     wanted = right - left, 0, 0, top - bottom, left, bottom
-    leeway = (right - left) / max(image.get_px_size()[0], 1) / 2
+    width, height = image.get_px_size()
+    leeway = (right - left) / width / 2
     return (
         image.container is None
+        and abs(2 * leeway * height - (top - bottom)) < leeway
         and all(abs(a - b) < leeway for a, b in zip(image.get_matrix().get(), wanted, strict=True))
         and raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(image)) <= 0
         and not raw.FPDFPageObj_CountMarks(image)

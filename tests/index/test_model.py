@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -45,6 +47,12 @@ def test_a_stored_model_encodes_as_the_fitted_one(model, pages, tmp_path):
     stored = save_model(Place.of(tmp_path), model, ["a", "b"])
     assert stored.sample() == ["a", "b"]
     assert np.abs(stored.load().encode(pages[5]) - model.encode(pages[5])).max() <= 1
+
+
+def test_a_model_that_kernels_would_read_beyond_is_refused(model, tmp_path):
+    short = replace(model.vocabulary, prototypes=model.vocabulary.prototypes[:64])
+    with pytest.raises(SamehandError, match="wrong shapes"):
+        save_model(Place.of(tmp_path), replace(model, vocabulary=short), []).load()
 
 
 def test_a_model_that_holds_a_pickle_is_refused(tmp_path):

@@ -17,6 +17,7 @@ from awkward import encode, encode_pages
 from samehand.ingest import documents
 from samehand.ingest.decode import MAX_PAGES, SUFFIXES, open_scan
 from samehand.ingest.errors import UnreadableScan
+from samehand.ingest.pixels import WORTH_HALVING
 from samehand.ingest.synthetic import draw_page
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -390,11 +391,16 @@ def photograph(entries="", cut=None):
 
 
 @pytest.mark.parametrize("turns", range(4))
-def test_a_page_that_is_one_jpeg_has_that_files_very_pixels(turns):
+def test_a_page_that_is_one_jpeg_has_that_files_very_pixels(turns, monkeypatch):
     under, ocr = "0 0 9 9 re f ", "BT 3 Tr /F 20 Tf 5 5 Td (recognised text) Tj ET"
     drawing = under + placed("X5", *SHEET) + ocr
     pdf = one_page_pdf(SHEET, drawing, photograph(), page=f"/Rotate {90 * turns}")
     np.testing.assert_array_equal(decode(pdf), np.rot90(decode(encode(TINTED, "JPEG")), -turns))
+    monkeypatch.setitem(WORTH_HALVING, "JPEG", WIDTH * HEIGHT)
+    with open_scan(io.BytesIO(pdf)) as scan, open_scan(io.BytesIO(encode(TINTED, "JPEG"))) as file:
+        halved = scan.halved_or_whole(1)
+        assert halved.shape == scan.page(1, colour=True).shape[:2] == decode(pdf).shape
+        np.testing.assert_array_equal(halved.half, np.rot90(file.halved_or_whole(1).half, -turns))
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 import awkward
-from samehand.ingest import decode
 from samehand.ingest import ink as ink_module
+from samehand.ingest import pixels
 from samehand.ingest.decode import open_scan
 from samehand.ingest.ink import SCRIPT_SIZE, find_ink, pack, unpack
 from samehand.ingest.size import find_swings, script_size
@@ -173,12 +173,12 @@ def test_any_resolution_and_skew_give_upright_ink_of_one_size(hand, zoom, degree
 def test_a_large_file_is_decoded_whole_only_for_small_writing(
     monkeypatch, kind, turn, levels, zoom
 ):
-    monkeypatch.setattr(decode, "_WORTH_HALVING", {kind: 0})
+    monkeypatch.setitem(pixels.WORTH_HALVING, kind, 0)
     page = cv2.resize(PAGE, None, fx=zoom, fy=zoom)[:-1, :-1]
     (exif := Image.Exif())[ExifTags.Base.Orientation] = turn
     stored = Image.fromarray(np.rot90(page, turn == 6))
     stored.save(file := io.BytesIO(), kind, exif=exif, num_resolutions=levels)
-    with decode.open_scan(file) as scan:
+    with open_scan(file) as scan:
         found = scan.halved_or_whole(1)
         assert found.shape == page.shape
         if levels != 1:
