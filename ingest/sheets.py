@@ -138,8 +138,8 @@ def spelt_alike(rows: Iterable[Row], column: str) -> Iterator[Row]:
         if first.cells[column] != name:
             raise row.error(
                 f"the {column} {name!r} differs from {first.cells[column]!r} on line "
-                f"{first.line} only in letter case. Spell one {column} one way, and give "
-                f"two {column}s distinct names."
+                f"{first.line} only in letter case or typography. Spell one {column} one way, "
+                f"and give two {column}s distinct names."
             )
         yield row
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..ingest.spelling import plain_spelling
 from .spans import AMBIGUOUS, Span, span_of
 
 _CONDITION = re.compile(r"(.+?)(<=|>=|!=|<|>|=)(.*)", re.DOTALL)
+_LAST_YEAR = 2100
 
 _HOLDS: dict[str, Callable[[Span, Span], bool]] = {
     ">=": lambda value, bound: value[0] >= bound[0],
@@ -80,6 +82,7 @@ def matching(directory: Directory, pages: Selection, conditions: Iterable[Condit
             values = (wanted or set(directory.values(name))) - unwanted - {""}
             spans = {value: span_of(value) for value in values}
             warnings += _objections([value for value in values if not spans[value]], name)
+            _refuse_day_counts(spans, bounds)
             pages = pages.within(directory.having(name, _within(spans, bounds)))
     return Matching(pages, tuple(warnings))
 
@@ -91,6 +94,23 @@ def _within(spans: Mapping[str, Span | None], conditions: Sequence[Condition]) -
         for value, span in spans.items()
         if span and all(bound and holds(span, bound) for holds, bound in bounds)
     ]
+
+
+def _refuse_day_counts(spans: Mapping[str, Span | None], bounds: Sequence[Condition]) -> None:
+    """A spreadsheet may save 1914-09-02 as 5359, which would pass for a year."""
+    for bound in bounds:
+        (year, *first), (_, *last) = cast(Span, span_of(bound.value))
+        is_date = (first, last) != ([1, 1], [12, 31]) or "date" in re.split(r"[\W_]", bound.column)
+        late = (value for value, span in spans.items() if span and span[0][0] > _LAST_YEAR)
+        if (
+            is_date
+            and year <= _LAST_YEAR
+            and (value := min(filter(str.isdecimal, late), default=""))
+        ):
+            raise SamehandError(
+                f"the {bound.column} {value!r} is no year, and may be a spreadsheet's count of "
+                "days. Attach the metadata again, with dates like 1914-09-02."
+            )
 
 
 def _objections(unread: Sequence[str], column: str) -> Iterator[str]:

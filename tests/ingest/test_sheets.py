@@ -39,7 +39,7 @@ def read(folder, content, required=("writer",)):
         CLEAN.replace(",2", ",2.0"),
         CLEAN.replace(",2", ",2.00E+00"),
         CLEAN.replace(" Zoë", "\u00a0 Zoë\u200f"),
-        CLEAN.replace("007", "\x1b007"),
+        CLEAN.replace("007", "\x1b[32m007\x1b[0m\x1b"),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace("007,\n", "007\npath,writer,page\n"),

@@ -84,3 +84,14 @@ def test_numbers_and_dates_are_read_as_spreadsheets_write_them():
     assert kept(["Sep 1914", "1914/09"], "date>1914-08", "date<1914-10") == ["Sep 1914"]
     numbers = ["-3.25E+00", "\u22123.25", "\uff0d\uff13\uff0e\uff12\uff15"]
     assert kept([*numbers, "-3", "-3.25e1"], "size>-3.3", "size<-3.2") == numbers
+
+
+def test_a_count_of_days_does_not_pass_for_a_year():
+    for condition in ("date>=1915-03-04", "date>=1915"):
+        with pytest.raises(SamehandError, match="'5359' is no year"):
+            kept(["1916", "5359"], condition)
+    assert kept(["1916", "5359"], "size>=1920") == kept(["1916", "5359"], "date>5000") == ["5359"]
+
+
+def test_an_apostrophe_matches_however_it_was_typed():
+    assert kept(["O\u2019Neil", "ONeil"], "writer=o'neil") == ["O\u2019Neil"]
