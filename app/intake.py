@@ -69,7 +69,7 @@ class Intake:
             report = _attach(ingestion, sheet, catalogue.rows, _report(ingestion, listing))
             if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
                 refit_now(self.store, crew, readings)
-            parallel = crew.map if self.address else in_turn
+            parallel = crew.map if crew.is_on_ray else in_turn
             self.store.consistently(partial(keep_up, self.store, catalogue, parallel=parallel))
         keep_cache_up(self.store, on_cluster=bool(self.address))
         return report

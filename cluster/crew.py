@@ -22,9 +22,13 @@ class Crew:
         self._size, self._may_start_ray = size, may_start_ray
         self.workers: Workers = spare.take()
 
+    @property
+    def is_on_ray(self) -> bool:
+        return not isinstance(self.workers, Child)
+
     def enlarge(self) -> None:
         """Start Ray. No job may be running."""
-        if self._may_start_ray and isinstance(self.workers, Child):
+        if self._may_start_ray and not self.is_on_ray:
             from ..ingest.compiling import announce_first_run
 
             self.workers.close()
