@@ -152,10 +152,7 @@ class Archive(Hands):
         return self._searcher(metric).neighbours(checked_top(top), rerank)
 
     def status(self) -> Status:
-        catalogue = self._catalogue()
-        amounts = catalogue.pages("indexed")["ink"].to_numpy()
-        counts = {name: len(catalogue.pages(name)) for name in ("skipped", "failed", "removed")}
-        counts |= {"indexed": len(amounts), "too_little_ink": int((amounts < ENOUGH_INK).sum())}
+        counts = self._catalogue().counts(ENOUGH_INK)
         self._store.vectors.refresh()
         return status_of(self._store.folder, counts, self._store.model_id())
 
@@ -183,7 +180,7 @@ class Archive(Hands):
         from .index.removal import put_back, remove
 
         catalogue = self._catalogue()
-        rows = pages_named(catalogue.rows, flatten(names), page)
+        rows = pages_named(catalogue, flatten(names), page)
         return (put_back if undo else remove)(catalogue, rows)
 
     def refit(self, *, workers: int | None = None, address: str | None = None) -> None:
@@ -214,10 +211,10 @@ class Archive(Hands):
         return checked
 
     def _catalogue(self) -> Catalogue:
-        from .index.catalogue import Catalogue
+        from .index.lookups import catalogue_of
 
         self._store.require()
-        self._known = self._known.refresh() if self._known else Catalogue(self._store)
+        self._known = catalogue_of(self._store, self._known)
         return self._known
 
     def _searcher(self, metric: Metric) -> Searcher:

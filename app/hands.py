@@ -184,18 +184,16 @@ class Hands(ABC):
         return self._latest_examiner
 
     def _directory(self) -> Directory:
-        from .index.cache import Cache
-        from .index.directory import Directory
+        from .index.lookups import current_directory
 
-        cache = Cache(self._store.folder)
-        return self._store.consistently(lambda: Directory.current(self._store, cache))
+        return current_directory(self._store)
 
     def _label(self, names: list[PathLike], page: int | None, writer: str) -> Labelled:
         from .index.naming import pages_named
 
         if not names:
             raise SamehandError("name at least one page: an id, a file, a folder or a URL.")
-        rows = pages_named(self._catalogue().having("indexed"), names, page)
+        rows = pages_named(self._catalogue(), names, page, "indexed")
         return self._set_writers(dict.fromkeys(rows["id"].to_pylist(), writer), ())
 
     def _set_writers(self, writers: dict[str, str], unattached: tuple[str, ...]) -> Labelled:

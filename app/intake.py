@@ -66,9 +66,9 @@ class Intake:
                     files, progress, may_refit=self.refit, retry_failed=self.retry_failed
                 )
             end_moved(catalogue := ingestion.ledger.catalogue, files, self.sources)
-            report = _attach(ingestion, sheet, catalogue.rows, _report(ingestion, listing))
-            if self.refit and refit_is_due(self.store, readings := catalogue.readings()):
-                refit_now(self.store, crew, readings)
+            report = _attach(ingestion, sheet, _report(ingestion, listing))
+            if self.refit and refit_is_due(self.store, catalogue):
+                refit_now(self.store, crew, catalogue.readings())
             parallel = crew.map if crew.is_on_ray else in_turn
             self.store.consistently(partial(keep_up, self.store, catalogue, parallel=parallel))
         keep_cache_up(self.store, on_cluster=bool(self.address))
@@ -110,8 +110,8 @@ class Intake:
                 )
                 end_moved(catalogue, files, self.sources)
                 watch.try_later(ingestion.ledger.unfinished)
-                rows = catalogue.rows if first else catalogue.at([file.name for file in files])
-                report = _attach(ingestion, sheet, rows, _report(ingestion, Listing(files)))
+                rows = None if first else catalogue.at([file.name for file in files])
+                report = _attach(ingestion, sheet, _report(ingestion, Listing(files)), rows)
                 return report if first else replace(report, unattached=())
 
             list(crew.map([warm_up]))
@@ -140,7 +140,8 @@ class Intake:
                     except SamehandError as error:
                         _log.warning("%s", error)
                     else:
-                        yield _attach(ingestion, sheet, catalogue.refresh().rows, Ingested())
+                        catalogue.refresh()
+                        yield _attach(ingestion, sheet, Ingested())
                 stop.wait(pause)
 
     @contextmanager
@@ -205,10 +206,13 @@ def _report(ingestion: Ingestion, listing: Listing) -> Ingested:
 
 
 def _attach(
-    ingestion: Ingestion, sheet: MetadataSheet | None, rows: pa.Table, report: Ingested
+    ingestion: Ingestion,
+    sheet: MetadataSheet | None,
+    report: Ingested,
+    rows: pa.Table | None = None,
 ) -> Ingested:
     if not sheet:
         return report
-    matches = sheet.match(rows)
+    matches = sheet.match(sheet.near(ingestion.ledger.catalogue) if rows is None else rows)
     ingestion.ledger.metadata.attach(matches)
     return replace(report, with_metadata=len(matches), unattached=sheet.unattached())

@@ -11,13 +11,15 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from samehand.cluster.jobs import Leaf
-from samehand.index.catalogue import Catalogue
-from samehand.index.metadata import Metadata
+from samehand.index import metadata
+from samehand.index.catalogue import record
+from samehand.index.journal import Journal
 from samehand.index.model import quantise
 from samehand.index.records import pdf_rows, pdfs_in, vectors_in, write_vectors
 from samehand.index.refit import add_vectors, model_in_service
@@ -50,13 +52,19 @@ class Spread:
 
     def flipped(self, pages, hands, random):
         """`hands` numbers the new writer of each of these seed pages."""
-        components, rest = (
-            part[pages]
-            * (2 * random.integers(0, 2, (hands[-1] + 1, part.shape[1]), "b") - 1)[hands]
-            for part in (self.components, self.rest)
-        )
-        rest += components @ self.axes + self.mean
-        return rest
+        signs = 2 * random.integers(0, 2, (hands[-1] + 1, len(self.axes)), "b") - 1
+        rows = (self.components[pages] * signs[hands]) @ self.axes
+        bits = random.integers(0, 256, (hands[-1] + 1, (len(self.mean) + 7) // 8), np.uint8)
+        _add_rest(rows, self.mean, self.rest, pages, np.unpackbits(bits, axis=1), hands)
+        return rows
+
+
+@numba.njit(nogil=True)
+def _add_rest(rows, mean, rest, pages, flips, hands):
+    for n in range(len(rows)):
+        row, own, flip = rows[n], rest[pages[n]], flips[hands[n]]
+        for cell in range(len(row)):
+            row[cell] += mean[cell] + (-own[cell] if flip[cell] else own[cell])
 
 
 class Population:
@@ -108,7 +116,7 @@ def population_of(archive, pages):
 def fill(archive, population, pages, scan_of=lambda name: SourceFile(f"/made-up/{name}.png")):
     """Add rows until there are so many. They share a pool of ink, so they must not be refitted."""
     store = Store(archive.location)
-    model, catalogue, metadata = model_in_service(store), Catalogue(store), Metadata(store)
+    model, columns = model_in_service(store), Journal(store.metadata, metadata.SCHEMA)
     starts = range(archive.status().indexed, pages, _SHARD)
     store.ink.refresh()
     pool = store.ink.shards()[0].read()
@@ -123,10 +131,11 @@ def fill(archive, population, pages, scan_of=lambda name: SourceFile(f"/made-up/
         ]
         ids = [leaf.id for leaf in leaves]
         features = dict(zip(ids, map(Features, pdfs, layouts, strict=True), strict=True))
-        cells = {
-            page: {"writer": f"{start}-{writer}", "lot": str(n * 7919 % 10_000)}
+        cells = [
+            {"id": page, "name": name, "value": value}
             for page, writer, n in zip(ids, writers, numbers, strict=True)
-        }
+            for name, value in (("writer", f"{start}-{writer}"), ("lot", str(n * 7919 % 10_000)))
+        ]
         vectors = write_vectors(model, dict(zip(ids, vectors, strict=True)))
         ink = pool.take([random.integers(len(pool))] * len(ids)).set_column(0, "id", pa.array(ids))
         pdfs = write_shard(store.pdfs.folder, pdf_rows(features))
@@ -140,5 +149,5 @@ def fill(archive, population, pages, scan_of=lambda name: SourceFile(f"/made-up/
             store.pdfs.append(pdfs)
             add_vectors(store, vectors)
             outcome = Outcome("indexed", ink=20_000)
-            catalogue.record(leaf.seen(outcome) for some in leaves for leaf in some)
-            metadata.attach({page: own for some in cells for page, own in some.items()})
+            record(store, (leaf.seen(outcome) for some in leaves for leaf in some))
+            columns.write([cell for some in cells for cell in some])

@@ -47,8 +47,8 @@ def unsettled(
 
 def _joining_folders(catalogue: Catalogue, files: list[SourceFile]) -> list[SourceFile]:
     """A file with no document yet joins its folder, if that is one."""
-    folders, known = [os.path.dirname(f.name) for f in files], catalogue.rows["document"]  # noqa: PTH120
-    documents = set(known.filter(among(known, set(folders))).unique().to_pylist())
+    folders = [os.path.dirname(file.name) for file in files]  # noqa: PTH120
+    documents = catalogue.documents_among(set(folders))
     return [
         replace(file, document=folder) if not file.document and folder in documents else file
         for file, folder in zip(files, folders, strict=True)
@@ -59,11 +59,10 @@ def new_and_changed(
     catalogue: Catalogue, files: Sequence[SourceFile]
 ) -> tuple[list[SourceFile], list[SourceFile]]:
     """A changed file stands where the archive has pages."""
-    rows, links = catalogue.rows, {file.link for file in files} - {""}
-    sources = set(catalogue.at([file.name for file in files])["source"].to_pylist())
-    links = set(rows["link"].filter(among(rows["link"], links)).to_pylist())
+    rows = catalogue.where(source=[f.name for f in files], link={f.link for f in files} - {""})
+    sources, links = set(rows["source"].to_pylist()), set(rows["link"].to_pylist()) - {""}
     places = {f: whereabouts(f) for f in files if f.name in sources or f.link in links}
-    taken = {slot_of(row) for row in in_slots_of(rows, list(places.values())) if row["id"]}
+    taken = {slot_of(row) for row in in_slots_of(catalogue, list(places.values())) if row["id"]}
     changed = {file: None for file, at in places.items() if slot_of(at) in taken}
     return [file for file in files if not (changed and file in changed)], list(changed)
 
@@ -72,12 +71,12 @@ def end_moved(
     catalogue: Catalogue, files: Sequence[SourceFile], roots: Sequence[str | os.PathLike[str]]
 ) -> None:
     """End the sources that have gone, if their bytes are in these files. No page is lost by it."""
-    rows, names = catalogue.rows, [file.name for file in files]
-    listed = among(rows["source"], names)
-    elsewhere = pc.is_in(rows["digest"], rows["digest"].filter(listed), skip_nulls=True)
+    names = [file.name for file in files]
+    digests = catalogue.at(names)["digest"].drop_null().unique().to_pylist()
+    copies = catalogue.where(digest=digests)["source"]
     named = (source_name(root) for root in roots)
     folders = (root.rstrip("/") + "/" for root in named if is_remote(root) or Path(root).is_dir())
-    if sources := rows["source"].filter(pc.and_not(elsewhere, listed)).unique().to_pylist():
+    if sources := copies.filter(pc.invert(among(copies, names))).unique().to_pylist():
         live = tuple(folder for folder in folders if any(n.startswith(folder) for n in names))
         catalogue.end(source for source in sources if _has_gone(source, source.startswith(live)))
         catalogue.refresh()

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from ..index.catalogue import Catalogue, Sighting, ending
-from ..index.metadata import Metadata
+from ..index.catalogue import Sighting, ending
+from ..index.lookups import catalogue_of, metadata_beside
 from ..index.progress import Progress
 from ..index.refit import add_vectors
 from ..index.store import Store
@@ -23,9 +23,11 @@ _MEMORY_SECONDS = 3600.0
 
 class Ledger:
     def __init__(self, store: Store, spool: Spool) -> None:
-        self.catalogue, self.metadata = Catalogue(store), Metadata(store)
+        self.catalogue = catalogue_of(store)
+        self.metadata = metadata_beside(store, self.catalogue)
         self._store, self._spool = store, spool
-        self._known: dict[str, Outcome] = {}
+        self._read: dict[str, Outcome] = {}
+        """Since the catalogue was last recalled."""
         self._recalled: tuple[pa.Table, float] | None = None
         self.begin([], lambda done, expected: None, False)
 
@@ -47,6 +49,7 @@ class Ledger:
     def admit(self, surveyed: Surveyed) -> list[Leaf]:
         """The leaves that must be read: those whose bytes are neither known nor on their way."""
         self._recall()
+        known = self._archived([leaf.reading for leaf, failure in surveyed if not failure])
         wanted = []
         for leaf, failure in surveyed:
             self.expected += leaf.number > 1
@@ -54,8 +57,8 @@ class Ledger:
                 self._note(leaf, failure)
             elif leaf.id in self._removed:
                 self._note(leaf, REMOVED)
-            elif leaf.reading in self._known:
-                self._note(leaf, self._known[leaf.reading])
+            elif outcome := self._read.get(leaf.reading) or known.get(leaf.reading):
+                self._note(leaf, outcome)
             elif leaf.reading in self._waiting:
                 self._waiting[leaf.reading].append(leaf)
             else:
@@ -73,7 +76,7 @@ class Ledger:
                 leaves, self._waiting[reading] = leaves[:1], leaves[1:]
                 again.append(self._waiting[reading][0])
             if outcome.result != "failed":
-                self._known[reading] = outcome
+                self._read[reading] = outcome
             self.new[outcome.result] += 1
             for leaf in leaves:
                 self._note(leaf, outcome)
@@ -98,14 +101,14 @@ class Ledger:
         marks, now = self.catalogue.marks, time.monotonic()
         if self._recalled and now < self._recalled[1] and marks.equals(self._recalled[0]):
             return
-        self._known, self._removed = self.catalogue.refresh().outcomes(), self.catalogue.removed()
+        self._archived, self._read = self.catalogue.refresh().outcomes(), {}
+        self._removed = self.catalogue.removed()
         self._recalled = self.catalogue.marks, now + _MEMORY_SECONDS
 
     def _former_images(self, sightings: Sequence[Sighting]) -> set[str]:
         """The sources that these sightings displace from their canvases."""
         canvases = [seen for seen in sightings if seen["position"] and seen["digest"]]
-        former = in_slots_of(self.catalogue.rows, canvases) if canvases else []
-        return {row["source"] for row in former} - self._names
+        return {row["source"] for row in in_slots_of(self.catalogue, canvases)} - self._names
 
     def _note(self, leaf: Leaf, outcome: Outcome) -> None:
         withheld = self._patient and outcome.result == "failed"

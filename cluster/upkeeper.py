@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
-from ..index.catalogue import Catalogue
 from ..index.indexes import keep_cache_up
+from ..index.lookups import catalogue_of
 from ..index.refit import in_turn, refit, refit_is_due
 from ..index.store import Store
 from ..index.upkeep import keep_up
@@ -64,8 +64,9 @@ def _round(archive: Place, may_refit: bool, address: str | None) -> None:
     if hasattr(os, "setpriority"):
         os.setpriority(os.PRIO_PROCESS, 0, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
     (store := Store(archive)).require()
-    catalogue = Catalogue(store)
-    if may_refit and refit_is_due(store, readings := catalogue.readings()):
+    catalogue = catalogue_of(store)
+    if may_refit and refit_is_due(store, catalogue):
+        readings = catalogue.readings()
         if address:
             with closing(Crew()) as crew:
                 crew.spread(address, Needs.to_write(store))

@@ -1,10 +1,8 @@
 """Building an index beside the one in use: its form by size, and its effort by measured recall."""
 
-import heapq
 import logging
 import uuid
 from dataclasses import replace
-from itertools import chain, pairwise, starmap
 
 import numpy as np
 
@@ -14,7 +12,6 @@ from .directory import Directory
 from .forms import Form, Sketched
 from .label import Label
 from .nearest import Index
-from .refit import draw_order
 from .row_files import Shapes, shapes_of
 from .saved import Kind, Saved, Site, arrays_of
 from .selection import Selection
@@ -24,7 +21,6 @@ EXACT_PAGES = 8192
 """Up to so many pages are kept whole. Sketches are learnt from as many."""
 
 _PAGES_FOR_CODES = 4096
-_LISTED_AT_ONCE = 100_000
 _PROBES = 64
 _RECALL = 0.998
 _CANDIDATES = [int(1200 * 2 ** (step / 2)) for step in range(13)]
@@ -88,9 +84,7 @@ def _learn(
     chosen: type[Form], kind: Kind, store: Store, directory: Directory
 ) -> tuple[Form, Shapes]:
     count = EXACT_PAGES + _PAGES_FOR_CODES if issubclass(chosen, Sketched) else 1
-    ends = [*range(0, directory.filed.rows, _LISTED_AT_ONCE), directory.filed.rows]
-    readings = chain.from_iterable(starmap(directory.readings, pairwise(ends)))
-    drawn = heapq.nsmallest(count, readings, draw_order)
+    drawn = directory.drawn(count)
     read = {
         i: row for ids, rows in kind.read(store, drawn) for i, row in zip(ids, rows, strict=True)
     }

@@ -17,7 +17,7 @@ SPREAD = "spread"
 """The part that describes indexes whose rows are on other machines."""
 
 # Raised with any change to the files, so that two releases can share an archive.
-_VERSION = "1"
+_VERSION = "2"
 
 
 class Cache:

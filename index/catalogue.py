@@ -5,8 +5,8 @@ mark on a page wherever it was seen: it is `removed`, or it has `failed` and mus
 """
 
 import time
-from collections.abc import Collection, Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
+from .backlog import newest_first
 from .journal import Journal, columns, first_of_each, firsts, groups, joined
 from .shards import among
 from .store import Store
@@ -44,33 +45,58 @@ SCHEMA = pa.schema(
 type Sighting = dict[str, Any]
 """A row of the table."""
 
+type Sieve = Callable[[pa.Table], pa.ChunkedArray]
+"""Says of each row whether it is wanted."""
+
+type Outcomes = Callable[[Collection[str]], dict[str, Outcome]]
+"""By reading, those of these pages that need not be read again. Failures may lie in one source."""
+
 MOVED = "moved"
 """The result that ends a source whose pages were found, or replaced, at another."""
 
+UNINDEXED = "skipped", "failed", "removed"
+
 
 class Catalogue:
-    """`rows` are the sightings that hold as of the last `refresh`, newest first."""
+    """It holds the whole table. `lookups.catalogue_of` gives one that need not."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._journal = store, Journal(store.sources, SCHEMA)
-        self.rows = self._standing = self.marks = SCHEMA.empty_table()
+        self._rows = self._standing = self._marks = SCHEMA.empty_table()
         self.refresh()
+
+    @property
+    def rows(self) -> pa.Table:
+        """The sightings that hold as of the last `refresh`, newest first."""
+        return self._rows
+
+    @property
+    def marks(self) -> pa.Table:
+        """The latest on each page."""
+        return self._marks
 
     def refresh(self) -> Catalogue:
         news = self._store.consistently(self._journal.news)
         if len(news):
             marks, news = marks_and_sightings(news)
-            self.marks = first_of_each(pa.concat_tables([marks, self.marks]), "id")
+            self._marks = first_of_each(pa.concat_tables([marks, self._marks]), "id")
             touched, older = pc.is_in(self._standing["source"], news["source"]), self._standing
             news = standing(pa.concat_tables([news, older.filter(touched)]))
             older = older.filter(pc.invert(touched)) if pc.any(touched).as_py() else older
             self._standing = joined(news, older)
-            self.rows = marked(self._standing, self.marks)
+            self._rows = marked(self._standing, self._marks)
         return self
 
-    def history(self) -> pa.Table:
-        """Every row, newest first."""
-        return self._store.consistently(Journal(self._store.sources, SCHEMA).news)
+    def history(self, sieve: Sieve | None = None) -> pa.Table:
+        """The rows that were ever written, newest first. They are sifted a shard at a time."""
+
+        def read() -> pa.Table:
+            self._store.sources.refresh()
+            shards = (shard.read().cast(SCHEMA) for shard in self._store.sources.shards())
+            kept = (rows.filter(sieve(rows)) if sieve else rows for rows in shards)
+            return newest_first(pa.concat_tables([SCHEMA.empty_table(), *kept]))
+
+        return self._store.consistently(read)
 
     def end(self, sources: Iterable[str]) -> None:
         self.record(map(ending, sources))
@@ -81,8 +107,15 @@ class Catalogue:
     def mark(self, ids: Iterable[str], outcome: Outcome) -> None:
         self.record({"id": page} | outcome.fields() for page in ids)
 
+    def where(self, **values: Collection[str]) -> pa.Table:
+        """The sightings that have any of these values, by column."""
+        return self.rows.filter(any_of(**values)(self.rows))
+
     def at(self, sources: Collection[str]) -> pa.Table:
-        return self.rows.filter(among(self.rows["source"], sources))
+        return self.where(source=sources)
+
+    def documents_among(self, names: Collection[str]) -> set[str]:
+        return set(self.where(document=names)["document"].unique().to_pylist())
 
     def having(self, result: str) -> pa.Table:
         return having(self.rows, result)
@@ -95,20 +128,41 @@ class Catalogue:
         ids: list[str] = self.having("indexed")["reading"].unique().to_pylist()
         return ids
 
+    def sample(self, count: int) -> list[str]:
+        """Readings that include the first so many in the order of drawing."""
+        return self.readings()
+
+    def counts(self, enough_ink: int) -> dict[str, int]:
+        """The pages by result, and the indexed ones with less ink than that."""
+        amounts = self.pages("indexed")["ink"].to_numpy()
+        counts = {name: len(self.pages(name)) for name in UNINDEXED}
+        little = int(np.count_nonzero(amounts < enough_ink))
+        return counts | {"indexed": len(amounts), "too_little_ink": little}
+
     def removed(self) -> set[str]:
         return set(having(self.marks, "removed")["id"].to_pylist())
 
-    def outcomes(self) -> dict[str, Outcome]:
-        """By reading, the pages that need not be read again. Failures may lie in one source."""
-        rows = self.rows.select(["reading", "result", "reason", "ink"])
-        rows = rows.filter(among(rows["result"], ["indexed", "skipped"]))
-        # Pages share far fewer outcomes than there are pages.
-        outcome = cache(Outcome)
-        return {
-            reading: outcome(*fields)
-            for part in rows.to_batches(2**16)
-            for reading, *fields in columns(part, *rows.column_names)
-        }
+    def outcomes(self) -> Outcomes:
+        """They need not follow a later `refresh`."""
+        known = outcomes_in(self.rows)
+        return lambda readings: {page: known[page] for page in readings if page in known}
+
+
+def any_of(**values: Collection[str]) -> Sieve:
+    wanted = {name: pa.array(some, pa.large_string()) for name, some in values.items()}
+    return lambda rows: reduce(pc.or_, (among(rows[name], some) for name, some in wanted.items()))
+
+
+def outcomes_in(rows: pa.Table) -> dict[str, Outcome]:
+    rows = rows.select(["reading", "result", "reason", "ink"])
+    rows = rows.filter(among(rows["result"], ["indexed", "skipped"]))
+    # Pages share far fewer outcomes than there are pages.
+    outcome = cache(Outcome)
+    return {
+        reading: outcome(*fields)
+        for part in rows.to_batches(2**16)
+        for reading, *fields in columns(part, *rows.column_names)
+    }
 
 
 def record(store: Store, events: Iterable[Mapping[str, Any]]) -> None:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ class Filed:
     """How many of the rows belong to no page any more."""
     columns: list[str]
     bookmarks: dict[str, list[Any]]
-    """For each table, the version that was read, its signature, and its shards."""
+    """For each table, the version that was read, its signature, and its shards' lengths."""
 
 
 class Database:
@@ -103,7 +104,7 @@ class Directory:
             if not (database and filed and _is_current(store, filed)):
                 from .filing import bring_up_to_date
 
-                file = bring_up_to_date(store, cache, database)
+                file = store.consistently(partial(bring_up_to_date, store, cache, database))
                 database = database if database and database.file == file else Database(file)
                 filed = database.filed()
             if not filed:
@@ -151,6 +152,14 @@ class Directory:
         last = (self.filed.rows if stop is None else stop) - 1
         return dict(self._database.ask(question, start, last))
 
+    def drawn(self, count: int) -> list[str]:
+        """The first readings in the order of drawing."""
+        question = """
+            SELECT DISTINCT draw, reading FROM sightings CROSS JOIN pages USING (id)
+            WHERE reading = json_extract(entry, '$.reading') AND row < ?
+            ORDER BY draw, reading LIMIT ?"""
+        return [reading for _, reading in self.ask(question, self.filed.rows, count)]
+
     def by_source(self) -> Rows:
         order = "json_extract(entry, '$.source'), json_extract(entry, '$.page')"
         return np.array(
@@ -190,7 +199,7 @@ class Directory:
         return _numbers(self._database, question, column, self.filed.rows, list(values))
 
     def counts(self, enough_ink: int) -> dict[str, int]:
-        """The pages by result, and the indexed ones with less ink than that."""
+        """As a catalogue gives them."""
         counts = self._database.ask(
             "SELECT result, count(*) FROM unindexed GROUP BY result UNION ALL "
             "SELECT 'too_little_ink', count(*) FROM pages WHERE ink < ?",

@@ -12,13 +12,13 @@ from .selection import Rows
 type Distances = NDArray[np.float64]
 type Bits = NDArray[np.uint64]
 
-_FEW_QUERIES, _BLOCK = 3, 256
+FEW_QUERIES, _BLOCK = 3, 256
 _AHEAD, _CACHE_LINE = 64, 64
 
 
 def products(queries: Integers, vectors: Integers, rows: Rows) -> NDArray[Any]:
     """Dot products of signed bytes. They are exact either way, and BLAS is faster for many."""
-    if len(queries) <= _FEW_QUERIES:
+    if len(queries) <= FEW_QUERIES:
         return _products(queries, vectors, rows)
     found, floats = np.empty((len(queries), len(rows)), np.float32), queries.astype(np.float32)
     for start in range(0, len(rows), _BLOCK):

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 
 from ..ingest.errors import SamehandError
 from ..ingest.spelling import as_seen
-from .catalogue import Catalogue
-from .directory import AMONG, Directory
-from .journal import Journal
-from .metadata import SCHEMA
+from .catalogue import Catalogue, having
+from .directory import Directory
+from .lookups import FiledMetadata
 from .naming import MetadataSheet
 from .store import Store
 
@@ -34,15 +33,8 @@ def checked_name(writer: str) -> str:
 
 def set_writers(store: Store, directory: Directory, writers: Mapping[str, str]) -> int:
     """By page id, in one commit. An empty name unlabels. Returns how many pages it changed."""
-    question = f"SELECT id, value FROM cells WHERE name = ? AND id {AMONG}"
-    before = dict(directory.ask(question, WRITER, list(writers)))
-    events = [
-        {"id": page, "name": WRITER, "value": name}
-        for page, name in writers.items()
-        if before.get(page, "") != name
-    ]
-    Journal(store.metadata, SCHEMA).write(events)
-    return len(events)
+    cells = {page: {WRITER: name} for page, name in writers.items()}
+    return FiledMetadata(store, directory).attach(cells)
 
 
 def writers_in(
@@ -50,7 +42,7 @@ def writers_in(
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """By page id, and a message for each row that names no indexed page."""
     sheet = MetadataSheet(file, only=WRITER)
-    found = sheet.match(catalogue.having("indexed"))
+    found = sheet.match(having(sheet.near(catalogue), "indexed"))
     unattached = sheet.unattached()
     if not found:
         raise SamehandError(

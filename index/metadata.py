@@ -41,14 +41,14 @@ class Metadata:
                 found[page][name] = value
         return dict(found)
 
-    def attach(self, pages: Mapping[str, Cells]) -> None:
-        """Only what differs is written."""
+    def attach(self, pages: Mapping[str, Cells]) -> int:
+        """Only what differs is written, in one commit. Returns how many pages it changed."""
         before = self.refresh().of(list(pages))
-        self._journal.write(
-            [
-                {"id": page, "name": name, "value": value}
-                for page, cells in pages.items()
-                for name, value in cells.items()
-                if before.get(page, {}).get(name, "") != value
-            ]
-        )
+        events = [
+            {"id": page, "name": name, "value": value}
+            for page, cells in pages.items()
+            for name, value in cells.items()
+            if before.get(page, {}).get(name, "") != value
+        ]
+        self._journal.write(events)
+        return len({event["id"] for event in events})

@@ -2,9 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +15,24 @@ from ..ingest.errors import SamehandError
 from ..ingest.sheets import Row, read_sheet, spelt_alike
 from ..ingest.sources import as_text, is_remote, source_name
 from ..ingest.spelling import plain_spelling
-from .catalogue import Sighting
+from .catalogue import Catalogue, Sighting, having
+from .lookups import FiledCatalogue
 from .metadata import Cells
 from .shards import among
 
 
 def pages_named(
-    rows: pa.Table, names: Sequence[str | os.PathLike[str]], page: int | None
+    catalogue: Catalogue,
+    names: Sequence[str | os.PathLike[str]],
+    page: int | None,
+    result: str | None = None,
 ) -> pa.Table:
     """The sightings of page ids, of files, of all below folders or prefixes, and of manifests."""
     texts = [os.fspath(name) for name in names]
     if "" in texts:
         raise SamehandError("an empty name means no page. Give a path, a URL or an id.")
+    rows = _near(catalogue, texts)
+    rows = having(rows, result) if result else rows
     ids = _places_of(rows["id"], [text for text in texts if text.isascii()])
     spellings = {text: spellings_of(source_name(text)) for text in texts if text not in ids}
     paths = rows["source"].to_pylist() if spellings else []
@@ -42,6 +49,30 @@ def pages_named(
             raise SamehandError(f"{which} is not in the archive. `samehand pages` lists what is.")
         chosen.update(places)
     return rows.take(pa.array(sorted(chosen), pa.int64()))
+
+
+def _near(catalogue: Catalogue, names: Collection[str]) -> pa.Table:
+    """The sightings that these names may mean, and perhaps others."""
+    if not isinstance(catalogue, FiledCatalogue) or catalogue.is_most(len(names)):
+        return catalogue.rows
+    ids, documents = [name for name in names if name.isascii()], set(map(source_name, names))
+    paths = {name: {(source := source_name(name)), *spellings_of(source)} for name in names}
+    files = set().union(*paths.values())
+    rows = catalogue.look_up(id=ids, source=files, document=documents)
+    found = {*rows["id"].to_pylist(), *having(rows, "indexed")["source"].to_pylist()}
+    others = set().union(*(own for name, own in paths.items() if found.isdisjoint({name, *own})))
+    if not others:
+        return rows
+    # They are folders, or were ingested by way of a link.
+    below, in_folder = {path.rstrip("/") for path in others}, defaultdict(list)
+    for folder, name in map(os.path.split, others):
+        in_folder[folder].append(name)
+    for folder in catalogue.folders():
+        if not is_remote(folder) and (real := _real_folder(folder)) != folder:
+            files.update(os.path.join(folder, name) for name in in_folder[real])  # noqa: PTH118
+            if others.intersection([real, *map(str, PurePath(real).parents)]):
+                below.add(folder)
+    return catalogue.look_up(id=ids, source=files, document=documents, below=below)
 
 
 def _places_of(column: pa.ChunkedArray, values: Sequence[str]) -> dict[str, list[int]]:
@@ -76,6 +107,7 @@ class MetadataSheet:
         """With `only`, the other columns are ignored, and so are the rows that lack that one."""
         self._rows: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
         self._unattached: dict[int, str] = {}
+        self._names: set[str] = set()
         for row in _rows_with(file, only) if only else read_sheet(file):
             alike = self._rows[_resolved(source_name(row.path)), row.page]
             if alike and (name := _disputed(_cells(alike[0]), _cells(row))):
@@ -84,8 +116,13 @@ class MetadataSheet:
                     "them, or tell the pages of the file apart in a column named page."
                 )
             alike.append(row)
+            self._names.add(row.path)
             which = f"page {row.page} of {row.written!r}" if row.page else repr(row.written)
             self._unattached[row.line] = str(row.error(f"{which} is not in the archive."))
+
+    def near(self, catalogue: Catalogue) -> pa.Table:
+        """The sightings that are worth matching."""
+        return _near(catalogue, self._names)
 
     def match(self, sightings: pa.Table) -> dict[str, Cells]:
         """By id, the cells for each of these pages that the sheet names."""

@@ -3,12 +3,14 @@
 import heapq
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..ingest.places import Place
+from .catalogue import Catalogue
 from .fitting import fit
 from .models import StoredModel, save_model
 from .records import contours_in, vectors_in, write_vectors
@@ -52,12 +54,22 @@ def outgrown(model: StoredModel | None, arrivals: int) -> bool:
     return seen < SAMPLE and arrivals > 0 and arrivals >= _FRESH_SHARE * (seen + arrivals)
 
 
-def refit_is_due(store: Store, pages: Collection[str]) -> bool:
+def refit_is_due(store: Store, catalogue: Catalogue) -> bool:
     model = model_in_service(store)
-    fresh = set(_sample(pages)).difference(model.sample() if model else ())
-    return outgrown(model, len(fresh)) or (
-        len(fresh) >= _FRESH_SHARE * SAMPLE and drift(store, fresh) > _DRIFT + 2 / SAMPLE
-    )
+    fresh = set(_sample(catalogue.sample(SAMPLE))).difference(model.sample() if model else ())
+    if outgrown(model, len(fresh)):
+        return True
+    if len(fresh) < _FRESH_SHARE * SAMPLE:
+        return False
+    # Finding the sample's vectors takes a pass over the shards, and it seldom changes.
+    note = store.folder / "drift.txt"
+    tried = b"%d\n" % zlib.crc32(repr((store.model_id(), sorted(fresh))).encode())
+    with suppress(OSError):
+        if note.read() == tried:
+            return False
+    if not (due := drift(store, fresh) > _DRIFT + 2 / SAMPLE):
+        note.write(tried)
+    return due
 
 
 def drift(store: Store, pages: Collection[str]) -> float:

@@ -25,8 +25,8 @@ def remove_by_id(store: Store, page: str) -> None:
 def put_back(catalogue: Catalogue, rows: pa.Table) -> int:
     """Their ink may have been erased, so they wait for the next ingestion."""
     rows = having(rows, "removed")
-    versions = {row["id"] for row in versions_of(catalogue.history(), rows)}
-    earlier = versions & catalogue.removed() - set(catalogue.rows["id"].to_pylist())
+    versions = {row["id"] for row in versions_of(catalogue, rows)} & catalogue.removed()
+    earlier = versions - set(catalogue.where(id=versions)["id"].to_pylist())
     catalogue.mark(earlier, _PUT_BACK)
     return _change(catalogue, rows, _PUT_BACK)
 

@@ -20,9 +20,8 @@ from .cache import Cache
 from .codes import Quantiser, Scan
 from .directory import Directory
 from .forms import Arrays, Form, Layouts, Pdfs, Sketched, SketchedPdfs, SketchedVectors, Vectors
-from .journal import first_of_each
 from .label import Label
-from .nearest import FEW_ROWS, Index, LocalIndex, checksum
+from .nearest import FEW_ROWS, Index, LocalIndex, checksum, stacked
 from .records import layouts_in, pdfs_in, vectors_in
 from .row_files import RowFiles
 from .selection import Rows
@@ -30,6 +29,8 @@ from .shards import Shard, locate
 from .store import Store
 
 _LEARNT = "learnt.npz"
+# So many pages stay in the processor's cache from one step to the next.
+_AT_ONCE = 256
 _UNSCANNED = 4096
 """The latest rows are compared one by one, until there are so many."""
 
@@ -64,8 +65,11 @@ class Kind:
             raise DamagedArchive.at(table.folder, f"it lacks page {min(missing)}")
 
     def _cells(self, shard: Shard, ids: list[str]) -> tuple[list[str], NDArray[Any]]:
-        rows = first_of_each(shard.read(self.columns, ids), "id")
-        return rows["id"].to_pylist(), self.cells_in(rows)
+        rows = shard.read(self.columns)
+        places = {page: place for place, page in enumerate(rows["id"].to_pylist())}
+        if len(ids) == len(rows):
+            return list(places), self.cells_in(rows)
+        return ids, self.cells_in(rows.take([places[page] for page in ids]))
 
 
 KINDS = {
@@ -181,7 +185,9 @@ class SavedHere(Saved):
         self._files.reserve(news.rows)
         for readings, cells in self.kind.read(store, news.readings):
             rows = np.array([news.readings[reading] for reading in readings])
-            self._files.write(rows, arrays_of(self.form, readings, cells))
+            parts = (slice(start, start + _AT_ONCE) for start in range(0, len(rows), _AT_ONCE))
+            arrays = [arrays_of(self.form, readings[part], cells[part]) for part in parts]
+            self._files.write(rows, stacked(arrays))
         self._files.erase(news.erased)
         self._files.sync()
         self._reach(news.rows, news.gone)

@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..ingest.outcomes import REMOVED
 from ..ingest.sources import is_remote
-from .catalogue import MOVED, Catalogue, Sighting
+from .catalogue import MOVED, Catalogue, Sighting, any_of, having
 from .metadata import Metadata
-from .shards import among
 
 type Slot = tuple[object, ...]
 
@@ -23,17 +21,23 @@ def slot_of(seen: Sighting) -> Slot:
     return (seen["source"],)
 
 
-def in_slots_of(rows: pa.Table, seen: Sequence[Sighting]) -> list[Sighting]:
+def in_slots_of(
+    catalogue: Catalogue, seen: Sequence[Sighting], ever: bool = False
+) -> list[Sighting]:
+    """What stands there, or has `ever` stood there, newest first."""
+    if not seen:
+        return []
+    near = {name: {row[name] for row in seen} - {""} for name in ("source", "link")}
+    rows = catalogue.history(any_of(**near)) if ever else catalogue.where(**near)
     slots = set(map(slot_of, seen))
-    sources, links = ({row[name] for row in seen} for name in ("source", "link"))
-    near = pc.or_(among(rows["source"], sources), among(rows["link"], links - {""}))
-    return [row for row in rows.filter(near).to_pylist() if slot_of(row) in slots]
+    return [row for row in rows.to_pylist() if slot_of(row) in slots]
 
 
-def versions_of(history: pa.Table, rows: pa.Table) -> list[Sighting]:
+def versions_of(catalogue: Catalogue, rows: pa.Table) -> list[Sighting]:
     """All that has ever stood where these pages do."""
-    places = {(slot_of(row), row["page"]) for row in rows.to_pylist()}
-    near = in_slots_of(history, rows.to_pylist())
+    seen = [row for row in rows.to_pylist() if row["source"]]
+    places = {(slot_of(row), row["page"]) for row in seen}
+    near = in_slots_of(catalogue, seen, ever=True)
     return [row for row in near if row["id"] and (slot_of(row), row["page"]) in places]
 
 
@@ -45,8 +49,8 @@ def hand_down(
     `begun` is the last sequence number before this ingestion.
     """
     # The whole history, because a file that was read half copied has lost its last pages since.
-    history, former = catalogue.history(), dict[Slot, dict[int, Sighting]]()
-    for row in reversed(in_slots_of(history, arrivals)):
+    former: dict[Slot, dict[int, Sighting]] = {}
+    for row in reversed(in_slots_of(catalogue, arrivals, ever=True)):
         if row["result"] == MOVED:
             former.pop(slot_of(row), None)
         elif row["id"]:
@@ -56,10 +60,10 @@ def hand_down(
     ]
     digests = {row["digest"] for pair in pairs for row in pair}
     slots: dict[str, set[Slot]] = defaultdict(set)
-    for row in history.filter(among(history["digest"], digests)).to_pylist():
+    for row in catalogue.history(any_of(digest=digests)).to_pylist():
         if row["sequence"] <= begun:
             slots[row["digest"]].add(slot_of(row))
-    present = _still_present(catalogue.rows, digests, arrivals)
+    present = _still_present(catalogue.where(digest=digests), arrivals)
     heirs = {
         seen["id"]: old["id"]
         for seen, old in pairs
@@ -68,8 +72,8 @@ def hand_down(
         if old["digest"] not in present and slots[seen["digest"]] <= slots[old["digest"]]
     }
     cells, removed = metadata.refresh().of([*heirs, *heirs.values()]), catalogue.removed()
-    indexed = catalogue.having("indexed")["id"]
-    standing, inherited = set(indexed.filter(among(indexed, list(heirs))).to_pylist()), {}
+    standing = set(having(catalogue.where(id=list(heirs)), "indexed")["id"].to_pylist())
+    inherited = {}
     for heir, page in heirs.items():
         if page in cells:
             # A page that stands elsewhere keeps its own values. Otherwise they are stale.
@@ -83,11 +87,11 @@ def hand_down(
     catalogue.refresh()
 
 
-def _still_present(rows: pa.Table, digests: set[str], arrivals: Sequence[Sighting]) -> set[str]:
+def _still_present(rows: pa.Table, arrivals: Sequence[Sighting]) -> set[str]:
     changing = set(map(slot_of, arrivals))
     return {seen["digest"] for seen in arrivals} | {
         row["digest"]
-        for row in rows.filter(among(rows["digest"], digests)).to_pylist()
+        for row in rows.to_pylist()
         if slot_of(row) not in changing
         and (is_remote(row["source"]) or os.path.lexists(row["source"]))
     }

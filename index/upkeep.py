@@ -12,7 +12,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .catalogue import Catalogue
+from .catalogue import Catalogue, Outcomes, any_of
 from .journal import first_of_each
 from .refit import ParallelMap, in_turn
 from .shards import Shard, among, ids_in, write_shard
@@ -46,7 +46,7 @@ def keep_up(
     now = time.time()
     marks = pc.max(catalogue.refresh().marks["sequence"]).as_py() or 0
     daily = thorough or abs(now - last["time"]) > _DAY
-    if (daily or marks != last["marks"]) and _erase(store, catalogue, now):
+    if (daily or marks != last["marks"]) and _erase(store, catalogue, now, daily):
         note.write(json.dumps({"time": now if daily else last["time"], "marks": marks}).encode())
     for table in store.tables:
         table.refresh()
@@ -61,18 +61,20 @@ def keep_up(
         _delete_retired_models(store, now)
 
 
-def _erase(store: Store, catalogue: Catalogue, now: float) -> bool:
+def _erase(store: Store, catalogue: Catalogue, now: float, daily: bool) -> bool:
     """Drop the records of removed pages, and of pages that were replaced over a day ago.
 
     Until then, a replaced page may turn up under another name, as when files are renumbered.
     """
-    history, standing = catalogue.history(), set(catalogue.refresh().readings())
-    gone = history.filter(among(history["id"], catalogue.removed()))
+    marked = catalogue.removed()
     # Earlier versions of a removed page show the same writing.
-    removed = {row["reading"] for row in versions_of(history, gone)} - standing
-    stirred = history["source"].filter(pc.greater(history["time"], int(now - _DAY)))
-    recent = _readings(history.filter(pc.is_in(history["source"], stirred)))
-    replaced = _readings(history) - recent - standing
+    versions = versions_of(catalogue, catalogue.history(any_of(id=marked))) if marked else []
+    removed = {row["reading"] for row in versions}
+    replaced = _replaced(catalogue, now - _DAY) if daily else set()
+    if removed or replaced:
+        # Some of them may have come while the history was read.
+        standing = _indexed(catalogue.refresh().outcomes(), removed | replaced)
+        removed, replaced = removed - standing, replaced - standing
     done = True
     for table in store.records if removed or replaced else ():
         table.refresh()
@@ -82,6 +84,24 @@ def _erase(store: Store, catalogue: Catalogue, now: float) -> bool:
             if unwanted := {i for i in ids_in(shard) if i in removed or (old and i in replaced)}:
                 done &= _put_in_place(table, [_merged([shard], True, unwanted)])
     return done
+
+
+def _replaced(catalogue: Catalogue, before: float) -> set[str]:
+    """The readings that no page has, and whose sources have not changed since then."""
+    outcomes = catalogue.outcomes()
+
+    def is_former(rows: pa.Table) -> pa.ChunkedArray:
+        return among(rows["reading"], (own := _readings(rows)) - _indexed(outcomes, own))
+
+    if not len(former := catalogue.history(is_former)):
+        return set()
+    events = catalogue.history(any_of(source=former["source"].to_pylist()))
+    stirred = events["source"].filter(pc.greater(events["time"], int(before)))
+    return _readings(former) - _readings(former.filter(pc.is_in(former["source"], stirred)))
+
+
+def _indexed(outcomes: Outcomes, readings: set[str]) -> set[str]:
+    return {page for page, outcome in outcomes(readings).items() if outcome.result == "indexed"}
 
 
 def _readings(rows: pa.Table) -> set[str]:

@@ -60,7 +60,6 @@ def received(files: Sequence[tuple[str | None, BinaryIO]]) -> Iterator[list[Uplo
 def take_upload(archive: Place, upload: Upload, refit: bool) -> Taken:
     """It is kept if it has an indexed page, even a known one, whose other sources may vanish."""
     from ..index.catalogue import having, pages_in
-    from ..index.shards import among
 
     ingestion = _ingestion(archive, refit)
     catalogue = ingestion.ledger.catalogue.refresh()
@@ -72,7 +71,7 @@ def take_upload(archive: Place, upload: Upload, refit: bool) -> Taken:
         place.write(upload.path.read_bytes())
     file = local_file(place.address) or SourceFile(place.address, place.info().size)
     # A known file stays in its document.
-    for known in catalogue.rows.filter(among(catalogue.rows["digest"], [digest]))[:1].to_pylist():
+    for known in catalogue.where(digest=[digest])[:1].to_pylist():
         file = replace(file, **{name: known[name] for name in ("document", "label", "link")})
     try:
         ingestion.take([file], may_refit=refit, retry_failed=True)
