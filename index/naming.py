@@ -56,7 +56,7 @@ def _near(catalogue: Catalogue, names: Collection[str]) -> pa.Table:
     if not isinstance(catalogue, FiledCatalogue) or catalogue.is_most(len(names)):
         return catalogue.rows
     ids, documents = [name for name in names if name.isascii()], set(map(source_name, names))
-    paths = {name: {(source := source_name(name)), *spellings_of(source)} for name in names}
+    paths = {name: {source_name(name), *spellings_of(source_name(name))} for name in names}
     files = set().union(*paths.values())
     rows = catalogue.look_up(id=ids, source=files, document=documents)
     found = {*rows["id"].to_pylist(), *having(rows, "indexed")["source"].to_pylist()}

@@ -90,7 +90,7 @@ def test_a_damaged_column_name_is_found(archive):
     shard = Path(str(shards(archive, "sources")[0].place))
     shard.write_bytes(shard.read_bytes().replace(b"sequence", b"sdquence", 1))
     with pytest.raises(samehand.SamehandError, match=shard.name):
-        archive.status()
+        archive.pages()
     assert len(archive.check().damaged) == 1
 
 
