@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 from ..ingest.arrays import Floats, Integers
 from ..ingest.pdfs import SIZES, WEIGHTS
 from .kernels import (
-    FEW_QUERIES,
     Distances,
     chi_squared,
+    pair_products,
     products,
     squared_distances,
     ternary_products,
@@ -90,8 +89,7 @@ class Vectors(Form):
 
     def all_products(self, query: Arrays, pages: Arrays) -> Floats:
         """Of the whole vectors, for each pair among the query and then the pages."""
-        vectors = np.vstack([query["vector"], pages["vector"]], dtype=np.float32)
-        return vectors @ vectors.T
+        return pair_products(np.vstack([query["vector"], pages["vector"]])).astype(np.float32)
 
 
 class SketchedVectors(Sketched, Vectors):
@@ -122,22 +120,14 @@ class SketchedVectors(Sketched, Vectors):
         return {"axes": np.array([quantise(axis) for axis in axes]), "gains": gains}
 
     def keep(self, cells: Integers) -> Arrays:
-        axes, floats = self.learnt["axes"], cells.astype(np.float32)
-        if len(cells) <= FEW_QUERIES:
-            found = products(cells, axes, np.arange(len(axes))).astype(np.float32)
-        else:
-            found = floats @ self._axes.T
-        return self._kept(found * self.learnt["gains"], cells, _squares(floats))
-
-    @cached_property
-    def _axes(self) -> Floats:
-        return self.learnt["axes"].astype(np.float32)
+        axes = self.learnt["axes"]
+        found = products(cells, axes, np.arange(len(axes))).astype(np.float32)
+        return self._kept(found * self.learnt["gains"], cells)
 
     def pool(self, pages: Arrays, weights: list[int]) -> Arrays:
         used, negative = np.split(np.unpackbits(pages["bits"].view(np.uint8), axis=1), 2, axis=1)
         cells = used * (1 - 2 * negative.view(np.int8))
-        sketch, cells = (np.average(x, 0, weights)[None] for x in (self.sketches(pages), cells))
-        return self._kept(sketch, cells, _squares(cells))
+        return self._kept(*(np.average(x, 0, weights)[None] for x in (self.sketches(pages), cells)))
 
     def sketches(self, pages: Arrays) -> Floats:
         lengths = np.sqrt(pages["square"].clip(1), dtype=np.float32)
@@ -147,9 +137,9 @@ class SketchedVectors(Sketched, Vectors):
     def all_products(self, query: Arrays, pages: Arrays) -> Floats:
         return ternary_products(np.vstack([query["bits"], pages["bits"]]))
 
-    def _kept(self, components: Floats, cells: NDArray[Any], squares: Floats) -> Arrays:
+    def _kept(self, components: Floats, cells: NDArray[Any]) -> Arrays:
         largest = np.abs(components).max(1, keepdims=True).clip(1e-9)
-        spread = np.sqrt(squares / cells.shape[1])[:, None]
+        spread = np.sqrt(_squares(cells) / cells.shape[1])[:, None]
         used = np.abs(cells) > (self._NOUGHT * spread).astype(cells.dtype)
         bits = np.hstack([np.packbits(used, axis=1), np.packbits(used & (cells < 0), axis=1)])
         sketches = np.rint(127 * components / largest).astype(np.int8, order="C")

@@ -184,7 +184,7 @@ class Gallery:
         if isinstance(self._form, Sketched):
             # Sketches are whitened already.
             return vectors
-        rest = set_apart(stacked(vectors)["vector"].astype(np.float32), self._sample)
+        rest = set_apart(stacked(vectors)["vector"], self._sample)
         return [self._form.keep(quantise(vector)[None]) for vector in rest]
 
     def from_centre(self, rows: Rows, guests: Sequence[Guest]) -> Distances:
@@ -219,9 +219,9 @@ class Gallery:
         return Company(cosines, ink, first_scans, roots)
 
     @cached_property
-    def _sample(self) -> Floats:
+    def _sample(self) -> Integers:
         rows = self.shuffled[:_COMMON_TRAITS]
-        return self._fitted.index.stored(rows)["vector"].astype(np.float32)
+        return self._fitted.index.stored(rows)["vector"]
 
     def _cosines(self, pages: Arrays, last: Floats | None) -> Floats:
         def part(places: slice) -> Arrays:

@@ -12,6 +12,7 @@ from statistics import median
 import numpy as np
 from scipy.linalg.lapack import ssyevd
 
+from ..index.kernels import less_blends, pair_products, products
 from ..index.selection import Rows
 from ..ingest.arrays import Flags, Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
@@ -38,22 +39,22 @@ _FEWEST_PAGES = 12
 _DEVIATIONS_TO_HALVE = 4
 
 
-def set_apart(query: Floats, lookalikes: Floats) -> Floats:
-    """What a ridge regression on the lookalikes leaves of the query, or of each of several."""
-    products = (lookalikes @ lookalikes.T).astype(np.float64)
-    ridge = np.diag(np.diag(products).clip(1))
-    shares = np.linalg.solve(products + ridge, lookalikes @ query.T)
-    rest: Floats = query - shares.T.astype(np.float32) @ lookalikes
-    return rest
+def set_apart(queries: Integers, lookalikes: Integers) -> Floats:
+    """What a ridge regression on the lookalikes leaves of each query."""
+    pairs = pair_products(lookalikes).astype(np.float64)
+    ridge = np.diag(np.diag(pairs).clip(1))
+    theirs = products(queries, lookalikes, np.arange(len(lookalikes)))
+    shares = np.linalg.solve(pairs + ridge, theirs.T).T
+    return less_blends(queries, shares.astype(np.float32, order="C"), lookalikes)
 
 
-def support(products: Floats, layouts: Callable[[Rows], Integers]) -> Floats:
+def support(pairs: Floats, layouts: Callable[[Rows], Integers]) -> Floats:
     """For each page of the shortlist, the factor from 1 up by which it is drawn to the query.
 
-    `products` are those of all pairs of vectors, with the query first. `layouts` gives the
+    `pairs` are the products of all pairs of vectors, with the query first. `layouts` gives the
     fingerprints of the pages at some of those places.
     """
-    cosines = cosines_of(products)
+    cosines = cosines_of(pairs)
     # A page is no evidence for itself: the first of its scans stands for them all.
     stand_in = same_page(cosines, layouts, _NEARLY_IDENTICAL).argmax(1)
     stand_in = np.minimum(stand_in, np.arange(len(cosines)))
@@ -70,9 +71,9 @@ def same_page(cosines: Floats, layouts: Callable[[Rows], Integers], sure: float 
     """Two copies of one text can have one layout by chance, so the hand must agree too."""
     same = cosines > SAME_PAGE
     if len(close := np.flatnonzero(same.sum(1) > 1)):
-        pairs, theirs = np.ix_(close, close), layouts(close)
+        among, theirs = np.ix_(close, close), layouts(close)
         alike = layout_cosines(theirs, theirs) > SAME_LAYOUT
-        same[pairs] &= alike | (cosines[pairs] > sure)
+        same[among] &= alike | (cosines[among] > sure)
     return same
 
 
@@ -108,7 +109,6 @@ def _links(alike: Floats, least: float) -> Floats:
     return links
 
 
-def cosines_of(products: Floats) -> Floats:
-    lengths = np.sqrt(np.diag(products).clip(1e-12), dtype=products.dtype)
-    cosines: Floats = products / lengths / lengths[:, None]
-    return cosines
+def cosines_of(pairs: Floats) -> Floats:
+    lengths = np.sqrt(np.diag(pairs).clip(1e-12))
+    return np.asarray(pairs / lengths / lengths[:, None], pairs.dtype)
