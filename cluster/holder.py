@@ -31,7 +31,8 @@ from .workers import WORKER_ENVIRONMENT
 type Holdings = dict[str, tuple[int, int]]
 """By the name of each share, its rows and how many of the archive's rows it knows to be gone."""
 
-type TiedRanking = tuple[Ranking, Integers]
+type Found = tuple[Ranking, Integers, Arrays]
+"""A ranking, what breaks its ties, and its first few rows."""
 
 _TOUCH_SECONDS, UNUSED_SECONDS = 30, 300
 
@@ -141,20 +142,26 @@ def stored(index: LocalIndex, places: Rows) -> Arrays:
 
 
 def nearest(
-    index: LocalIndex, among: bytes, queries: Sequence[Arrays], count: int, candidates: int
-) -> list[TiedRanking]:
+    index: LocalIndex,
+    among: bytes,
+    queries: Sequence[Arrays],
+    count: int,
+    candidates: int,
+    brought: int,
+) -> list[Found]:
     chosen = _selection(among, len(index.pages["tie"]))
-    return _tied(index, replace(index, candidates=candidates).nearest(queries, count, chosen))
+    rankings = replace(index, candidates=candidates).nearest(queries, count, chosen)
+    return [_found(index, ranking, brought) for ranking in rankings]
 
 
 def exactly_nearest(
     index: LocalIndex, places: Rows, queries: Sequence[Arrays], count: int
-) -> list[TiedRanking]:
-    return _tied(index, index.exactly_nearest(queries, count, places))
+) -> list[Found]:
+    return [_found(index, ranking, 0) for ranking in index.exactly_nearest(queries, count, places)]
 
 
-def _tied(index: LocalIndex, rankings: list[Ranking]) -> list[TiedRanking]:
-    return [(ranking, index.pages["tie"][ranking[0]]) for ranking in rankings]
+def _found(index: LocalIndex, ranking: Ranking, brought: int) -> Found:
+    return ranking, index.pages["tie"][ranking[0]], index.stored(ranking[0][:brought])
 
 
 def _warm_up(index: LocalIndex) -> None:

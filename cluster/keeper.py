@@ -56,8 +56,7 @@ class Goal:
         for start, stop in stripes.ranges(partition, rows, end):
             shift = start - stripes.count(partition, start)
             readings |= {id_: row - shift for id_, row in directory.readings(start, stop).items()}
-        erased = directory.gone_since(gone)
-        own = stripes.places_of(erased[stripes.split(erased).get(partition, np.arange(0))])
+        own = stripes.split(directory.gone_since(gone)).get(partition, np.arange(0))
         news = News(readings, own[own < rows], stripes.count(partition, end), filed.gone)
         return Delivery(share, rows, news, None if rows else (self.label, self.learnt))
 

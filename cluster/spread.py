@@ -1,34 +1,25 @@
-"""An index whose rows are in partitions on a cluster. Searches use it as they do any other."""
+"""A site that keeps the rows of indexes in partitions on a cluster."""
 
-import pickle
-import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from ..index.cache import SPREAD, Cache
 from ..index.directory import Directory
-from ..index.forms import Arrays
 from ..index.indexes import Indexes
 from ..index.label import Label
-from ..index.nearest import Index, Ranking, first_in_order
+from ..index.nearest import Index
 from ..index.saved import KINDS, Kind, Saved, Site
-from ..index.selection import Rows, Selection
 from ..index.store import Store
 from ..ingest.errors import SamehandError
 from ..ingest.places import Place
-from . import holder
 from .connection import connected
 from .crew import Crew
-from .keeper import Goal, Keeper
+from .keeper import Keeper
 from .needs import Needs
-from .replicas import Call, ask
 from .roster import Roster
 from .seating import Seating
+from .spread_index import SpreadIndex
 from .stripes import Stripes
 
 PARTITION_PAGES = 2_000_000
@@ -103,68 +94,3 @@ class _SavedElsewhere(Saved):
 
     def index(self, rows: int) -> Index:
         return SpreadIndex(self.form, self._keeper, self._goal, rows, candidates=self.candidates)
-
-
-@dataclass(frozen=True)
-class SpreadIndex(Index):
-    _keeper: Keeper
-    _goal: Goal
-    _rows: int
-
-    def replicas(self) -> int:
-        return self._keeper.fewest_replicas(self._goal, self._rows)
-
-    def stored(self, rows: Sequence[int] | Rows) -> Arrays:
-        wanted, stripes = np.asarray(rows, np.int64), self._goal.stripes
-        positions, places = stripes.split(wanted), stripes.places_of(wanted)
-        pages = {
-            name: np.empty((len(wanted), *shape), kind)
-            for name, (kind, *shape) in self._goal.label.shapes.items()
-            if name != "code"
-        }
-        asked = {partition: places[own] for partition, own in positions.items()}
-        for partition, found in self._ask(asked, holder.stored).items():
-            for name, array in pages.items():
-                array[positions[partition]] = found[name]
-        return pages
-
-    def nearest(self, queries: Sequence[Arrays], count: int, among: Selection) -> list[Ranking]:
-        stripes, known = self._goal.stripes, _packed.setdefault(among, {})
-        if stripes not in known:
-            shares = (stripes.share(p, among.flags) for p in range(stripes.partitions))
-            known[stripes] = {p: holder.packed(own) for p, own in enumerate(shares) if own.any()}
-        found = self._ask(known[stripes], holder.nearest, queries, count, self.candidates)
-        return [self._merged(found, query, count) for query in range(len(queries))]
-
-    def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
-        stripes = self._goal.stripes
-        asked = {p: stripes.places_of(rows[own]) for p, own in stripes.split(rows).items()}
-        found = self._ask(asked, holder.exactly_nearest, queries, count)
-        return [self._merged(found, query, count) for query in range(len(queries))]
-
-    def _ask(
-        self, own: Mapping[int, object], question: Callable[..., object], *terms: object
-    ) -> dict[int, Any]:
-        goal, replicas = self._goal, self._keeper.partitions
-        calls = {
-            p: Call(replicas[p], goal.share(p), goal.stripes.count(p, self._rows), pickle.dumps(x))
-            for p, x in own.items()
-        }
-        answers = ask(calls, pickle.dumps((question, *terms)))
-        return {partition: pickle.loads(answer) for partition, answer in answers.items()}
-
-    def _merged(
-        self, found: Mapping[int, Sequence[holder.TiedRanking]], query: int, count: int
-    ) -> Ranking:
-        parts: list[tuple[Any, ...]] = [(np.arange(0), np.zeros(0), np.zeros(0, np.uint32))]
-        for partition, rankings in found.items():
-            (places, distances), ties = rankings[query]
-            parts.append((self._goal.stripes.rows_of(partition, places), distances, ties))
-        rows, distances, ties = map(np.concatenate, zip(*parts, strict=True))
-        return first_in_order(rows, distances, ties, count)
-
-
-_packed: weakref.WeakKeyDictionary[Selection, dict[object, dict[int, bytes]]] = (
-    weakref.WeakKeyDictionary()
-)
-"""Most searches are among the same pages."""

@@ -35,11 +35,13 @@ class Stripes:
         return rows // (self.partitions * self.width) * self.width + rows % self.width
 
     def split(self, rows: Rows) -> dict[int, Rows]:
-        """By partition, the positions of its rows among these."""
+        """By partition, the places of those of the rows that it has."""
         owners = rows // self.width % self.partitions
         order = np.argsort(owners, kind="stable")
         found, starts = np.unique(owners[order], return_index=True)
-        return dict(zip(found.tolist(), np.split(order, starts[1:]), strict=False))
+        return dict(
+            zip(found.tolist(), np.split(self.places_of(rows[order]), starts[1:]), strict=False)
+        )
 
     def share(self, partition: int, flags: Flags) -> Flags:
         runs = [flags[start:stop] for start, stop in self.ranges(partition, 0, len(flags))]

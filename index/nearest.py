@@ -40,6 +40,10 @@ class Index(ABC):
     def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
         """Each of the rows is compared in full."""
 
+    def remembering(self) -> Index:
+        """For one thread and a short while: the same, but it fetches no row from afar twice."""
+        return self
+
     def replicas(self) -> int:
         """How many copies can answer, of the part that has fewest."""
         return 1

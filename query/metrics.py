@@ -13,11 +13,14 @@ from ..ingest.arrays import Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines
 from .rerank import ALWAYS_LISTED, LOOKALIKES, SAME_PAGE, SHORTLIST, cosines_of, set_apart, support
 
+_PAIRED_AT_ONCE = 16
+
 
 @dataclass(frozen=True)
 class Query:
     description: Arrays
-    layout: Integers
+    layout: Integers | int
+    """Or the row that has it, since most queries never need it."""
     own: Sequence[int]
     """Its rows, if it is in the archive."""
 
@@ -30,8 +33,11 @@ class Space:
     layouts: Index
     live: Selection
 
+    def for_one_search(self) -> Space:
+        return replace(self, index=self.index.remembering(), layouts=self.layouts.remembering())
+
     def stored(self, row: int) -> Query:
-        return Query(self.index.stored([row]), self._layouts_of([row])[0], [row])
+        return Query(self.index.stored([row]), row, [row])
 
     def rank(
         self, queries: Sequence[Query], top: int, rerank: bool, allowed: Selection
@@ -49,12 +55,16 @@ class Space:
 
     def other_scans(self, query: Query, rows: Rows) -> Rows:
         """Those of the rows that show the query's very page."""
-        return rows.compress(
-            layout_cosines(query.layout[None], self._layouts_of(rows))[0] > SAME_LAYOUT
-        )
+        if not len(rows):
+            return rows
+        layouts = self._layouts_of(query, rows)
+        return rows.compress(layout_cosines(layouts[:1], layouts[1:])[0] > SAME_LAYOUT)
 
-    def _layouts_of(self, rows: Sequence[int] | Rows) -> Integers:
-        return self.layouts.stored(rows)["layout"]
+    def _layouts_of(self, query: Query, rows: Rows) -> Integers:
+        """The query's, and then those of the rows."""
+        if isinstance(query.layout, int):
+            return self.layouts.stored(np.append(query.layout, rows))["layout"]
+        return np.vstack([query.layout, self.layouts.stored(rows)["layout"]])
 
 
 class Fitted(Space):
@@ -74,9 +84,11 @@ class Fitted(Space):
 
     def other_scans(self, query: Query, rows: Rows) -> Rows:
         """Two copies of one text can have one layout by chance, so the hand must agree too."""
-        rows = super().other_scans(query, rows)
-        pairs = (self._products(query, self.index.stored([row])) for row in rows)
-        return rows.compress([cosines_of(pair)[0, 1] > SAME_PAGE for pair in pairs])
+        alike = [
+            cosines_of(self._products(query, self.index.stored(some)))[0, 1:] > SAME_PAGE
+            for some in np.split(rows, range(_PAIRED_AT_ONCE, len(rows), _PAIRED_AT_ONCE))
+        ]
+        return super().other_scans(query, rows[np.concatenate(alike)])
 
     def _shortlists(self, queries: Sequence[Query]) -> tuple[list[Ranking], list[Rows]]:
         """The nearest pages of the whole archive, and those that re-ranking weighs."""
@@ -90,14 +102,17 @@ class Fitted(Space):
             pointed = [self._set_apart(*each) for each in zip(queries, shortlists, strict=True)]
             further = super().rank(pointed, SHORTLIST, False, self.live)
             shortlists = [
-                np.array(list(dict.fromkeys([*rows[:ALWAYS_LISTED], *more]))[:SHORTLIST], np.int64)
+                np.array(
+                    list(dict.fromkeys(rows[:ALWAYS_LISTED].tolist() + more.tolist()))[:SHORTLIST],
+                    np.int64,
+                )
                 for rows, (more, _) in zip(shortlists, further, strict=True)
             ]
         return plain, shortlists
 
     def _set_apart(self, query: Query, nearest: Rows) -> Query:
-        lookalikes = self.index.stored(nearest[LOOKALIKES])["vector"].astype(np.float32)
-        rest = set_apart(query.description["vector"][0].astype(np.float32), lookalikes)
+        lookalikes = self.index.stored(nearest[LOOKALIKES])["vector"]
+        (rest,) = set_apart(query.description["vector"], lookalikes)
         return replace(query, description=self.index.form.keep(quantise(rest)[None]))
 
     def _products(self, query: Query, pages: Arrays) -> Floats:
@@ -110,9 +125,7 @@ class Fitted(Space):
         """Pages are only ever drawn nearer, so none beyond `plain` could have reached the top."""
 
         def layouts(places: Rows) -> Integers:
-            found = self._layouts_of(shortlist[places - 1])
-            found[places == 0] = query.layout
-            return found
+            return self._layouts_of(query, shortlist[places[places > 0] - 1])[int(places[0] > 0) :]
 
         others = (plain[0][:, None] != shortlist).all(1)
         shown, drawn = allowed.flags[shortlist], np.zeros(len(shortlist))

@@ -1,5 +1,6 @@
 """Hit lists, each from one whole state of an archive."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -18,6 +19,7 @@ from ..index.nearest import Ranking, stacked
 from ..index.selection import Rows, Selection
 from ..index.store import Store
 from ..ingest.errors import NoSuchPage
+from ..ingest.fingerprint import SIDE
 from ..ingest.outcomes import ENOUGH_INK
 from ..ingest.places import Place
 from ..ingest.spelling import plain_spelling
@@ -79,8 +81,9 @@ class Searcher:
         """Work again if pages were removed meanwhile, and verify the rows that the result shows."""
         searcher = self._successor or self
         while True:
-            result, shown = work(searcher)
-            whole = searcher.state.index.holds(shown)
+            (own := copy.copy(searcher))._space = searcher._space.for_one_search()
+            result, shown = work(own)
+            whole = own._space.index.holds(shown)
             if not (later := searcher.state.later()):
                 break
             self._successor = searcher = Searcher(self._archive, later, self._metric)
@@ -97,7 +100,7 @@ class Searcher:
         if len(parts) > 1:
             descriptions = stacked([part.description for part in parts.values()])
             pooled = self.state.index.form.pool(descriptions, [found[p].amount for p in parts])
-            query = replace(query, description=pooled, layout=0 * query.layout)
+            query = replace(query, description=pooled, layout=np.zeros(SIDE**2, np.int8))
         allowed = (matched := self._matching(question.where)).pages
         if question.other_documents:
             allowed = allowed.without(self._directory.having(IN_DOCUMENT, _documents(found, own)))
