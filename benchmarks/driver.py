@@ -2,21 +2,22 @@
 
 The real driver hands out jobs on Ray and commits to a real archive. Only the workers' jobs are
 replaced, by ones that answer at once. Their shards have names and no files.
+Filing the new pages in the directory is timed apart, since a long ingestion leaves that to upkeep.
 """
 
 import argparse
 import hashlib
-import json
 import os
-import resource
 import tempfile
 import time
 import uuid
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
 from PIL import Image
+from serving import megabytes, report
 
 import samehand
 from samehand.cluster.actors import Worker
@@ -27,6 +28,7 @@ from samehand.cluster.ingestion import Ingestion
 from samehand.cluster.jobs import Batch, Leaf, Read, Survey
 from samehand.cluster.ledger import Ledger
 from samehand.cluster.needs import Needs
+from samehand.index import filing
 from samehand.index.shards import Shard
 from samehand.index.store import Store
 from samehand.ingest.fetching import Spool
@@ -50,27 +52,31 @@ class Instant(Worker):
         return job()
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def count_time(owner, name, seconds):
+    plain = getattr(owner, name)
+
+    def counted(*arguments):
+        start = time.thread_time()
+        result = plain(*arguments)
+        seconds[name] += time.thread_time() - start
+        return result
+
+    setattr(owner, name, counted)
 
 
 def measure(folder, lots, pages):
     Image.fromarray(draw_page(0)).save(folder / "first.png")
     samehand.open(folder / "archive").ingest(folder / "first.png")
-    store, figures, committing = Store(folder / "archive"), [], [0.0]
-    commit = Ledger.commit
-
-    def timed_commit(ledger):
-        start = time.thread_time()
-        commit(ledger)
-        committing[0] += time.thread_time() - start
-
-    Ledger.commit = timed_commit
+    store, figures, parts = Store(folder / "archive"), {}, Counter()
+    count_time(Ledger, "commit", parts)
+    count_time(filing, "bring_up_to_date", parts)
     with embedded_ray(2), patch("samehand.cluster.fleet.Worker", Instant), closing(Crew()) as crew:
         crew.spread("auto", Needs.to_write(store))
-        empty = resident_bytes()
+        empty = megabytes(os.getpid(), "VmRSS")
         for lot in range(lots):
-            committing[0], start, began = 0.0, time.process_time(), time.monotonic()
+            parts.clear()
+            Path("/proc/self/clear_refs").write_text("5")
+            start, began = time.process_time(), time.monotonic()
             files = [
                 SourceFile(f"s3://scans/series-{lot:03}/box-{n // 500:05}/{n:08}.jp2", 10**6, 10**9)
                 for n in range(pages)
@@ -78,20 +84,16 @@ def measure(folder, lots, pages):
             ingestion = Ingestion(store, crew, Spool(None))
             ingestion.take(files, may_refit=False)
             end_moved(ingestion.ledger.catalogue, files, [])
-            spent, held = time.process_time() - start, (lot + 1) * pages
-            assert len(ingestion.ledger.catalogue.rows) == held + 1
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-            figures.append(
-                {
-                    "archive_pages": held,
-                    "new_pages": pages,
-                    "cpu_us_per_page": 1e6 * spent / pages,
-                    "committing_us_per_page": 1e6 * committing[0] / pages,
-                    "pages_per_cpu_s": pages / spent,
-                    "pages_per_s": pages / (time.monotonic() - began),
-                    "peak_mb": (peak - empty) / 1e6,
-                }
-            )
+            spent = time.process_time() - start - parts["bring_up_to_date"]
+            assert ingestion.ledger.catalogue.counts(0)["indexed"] == (lot + 1) * pages + 1
+            figures[f"{pages} pages into {lot * pages}"] = {
+                "cpu_us_per_page": 1e6 * spent / pages,
+                "committing_us_per_page": 1e6 * parts["commit"] / pages,
+                "filing_us_per_page": 1e6 * parts["bring_up_to_date"] / pages,
+                "pages_per_cpu_s": pages / spent,
+                "pages_per_s": pages / (time.monotonic() - began),
+                "peak_mb": megabytes(os.getpid(), "VmHWM") - empty,
+            }
             del ingestion, files
     return figures
 
@@ -103,8 +105,7 @@ def main():
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        figures = measure(Path(folder), options.lots, options.pages)
-    print(json.dumps(figures, indent=2) if options.json else "\n".join(map(str, figures)))
+        report(measure(Path(folder), options.lots, options.pages), options.json)
 
 
 if __name__ == "__main__":

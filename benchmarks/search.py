@@ -5,6 +5,8 @@
 The pages of each SET, a folder with a labels.csv of path and writer, are ingested. Without any,
 pages are generated. The other rows are made from the statistics of half those writers' vectors and
 PDFs, as population.py explains, and the model is pinned. A million rows need 30 GB of disk.
+Queries in Python are timed by the processor, unless they wait for the disk. All else is by the
+clock.
 """
 
 import argparse
@@ -14,6 +16,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import zlib
 from collections import Counter
 from dataclasses import replace
@@ -24,7 +27,7 @@ import faiss
 import numpy as np
 from PIL import Image
 from population import FILTERS, fill, population_of, stored
-from serving import COMMAND, memory, served, timed
+from serving import COMMAND, memory, report, served, timed, worked
 from threadpoolctl import threadpool_limits
 
 import samehand
@@ -71,7 +74,9 @@ def build(folder, options):
     }
     facts["hands_alone"] = hand_scores(archive, facts["ingested"])
     fill(archive, population_of(archive, list(filter(is_seed, pages))), options.pages)
-    facts["index_build_s"] = timed(lambda: update_cache(Store(archive.location)))[0] / 1000
+    before = time.process_time()
+    facts["index_build_s"] = timed(update_cache, Store(archive.location))[0] / 1000
+    facts["index_build_processor_s"] = time.process_time() - before
     (folder / "built.json").write_text(json.dumps(facts))
 
 
@@ -126,8 +131,9 @@ class Bench:
         warm = self.states["fitted"].directory.entries(range(0, 200, 10)).values()
         for entry in warm:
             self.archive.search(ids=entry["id"], **options)
+        timer = timed if from_disk else worked
         runs = [
-            timed(self.archive.search, ids=page, top=11, **options) for page in self.ids[:count]
+            timer(self.archive.search, ids=page, top=11, **options) for page in self.ids[:count]
         ]
         hits = [[hit.id for hit in found if not hit.is_query][:10] for _, found in runs]
         return [spent for spent, _ in runs], hits
@@ -157,7 +163,7 @@ class Bench:
 def fitted(bench):
     flat = faiss.IndexFlatIP(bench.vectors.shape[1])
     flat.add(bench.vectors)
-    scans = [timed(flat.search, bench.vectors[[row]], 11) for row in bench.rows[:100]]
+    scans = [worked(flat.search, bench.vectors[[row]], 11) for row in bench.rows[:100]]
     (times, hits), (plain_times, plain_hits) = bench.ask(), bench.ask(100, rerank=False)
     label = bench.states["fitted"].label
     return {
@@ -186,7 +192,7 @@ def filters(bench):
     found = {}
     for name, where in FILTERS.items():
         bench.archive.search(ids=bench.ids[1])
-        first, _ = timed(bench.archive.search, ids=bench.ids[0], where=where)
+        first, _ = worked(bench.archive.search, ids=bench.ids[0], where=where)
         times, hits = bench.ask(200, where=where)
         found[name] = {
             "first_ms": first,
@@ -200,7 +206,7 @@ def chi2(bench):
     state = bench.states["chi2"]
     times, hits = bench.ask(metric="chi2")
     scans = [
-        timed(state.index.exactly_nearest, [state.index.stored([row])], 11, state.live.rows)
+        worked(state.index.exactly_nearest, [state.index.stored([row])], 11, state.live.rows)
         for row in bench.rows[:100]
     ]
     exact = [bench.ids_of(rows[1:]) for _, ((rows, _),) in scans]
@@ -223,7 +229,7 @@ def hnsw(bench):
     exact = faiss.knn(queries, vectors, 11, faiss.METRIC_INNER_PRODUCT)[1][:, 1:]
     for step in range(21):
         graph.hnsw.efSearch = int(16 * 2 ** (step / 2))
-        runs = [timed(graph.search, query[None], 11) for query in queries]
+        runs = [worked(graph.search, query[None], 11) for query in queries]
         if (found := recall([rows[0] for _, (_, rows) in runs], exact)) >= 0.99:
             break
     return {
@@ -318,15 +324,13 @@ def main():
         figures = {
             "pages": bench.states["fitted"].live.count,
             "rows": f"made from the statistics of {bench.facts['seeds']}",
-            "index_build_s": bench.facts["index_build_s"],
+            **{name: value for name, value in bench.facts.items() if name.endswith("_s")},
         }
         with threadpool_limits(1):
             for part in sorted(options.only, key=PARTS.index):
                 print(f"Measuring {part}.", file=sys.stderr)
                 figures |= globals()[part](bench)
-    figures = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
-    lines = (f"{name}: {value}" for name, value in figures.items())
-    print(json.dumps(figures, indent=2) if options.json else "\n".join(lines))
+    report(figures, options.json)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Starting the service on loopback, and timing and weighing it."""
 
+import json
+import os
 import subprocess
 import sys
 import time
@@ -22,6 +24,19 @@ def timed(call, *arguments, **options):
     start = time.perf_counter()
     result = call(*arguments, **options)
     return 1000 * (time.perf_counter() - start), result
+
+
+def worked(call, *arguments, **options):
+    """Milliseconds of the processor, and the result."""
+    start = time.process_time()
+    result = call(*arguments, **options)
+    return 1000 * (time.process_time() - start), result
+
+
+def report(figures, as_json):
+    figures = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
+    lines = (f"{name}: {value}" for name, value in figures.items())
+    print(json.dumps(figures, indent=2) if as_json else "\n".join(lines))
 
 
 @dataclass
@@ -75,11 +90,19 @@ def served(archive, *options):
             process.terminate()
 
 
-def memory(pid):
-    def megabytes(pid, kind):
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(kind)) / 1024
+def processor_seconds(pid):
+    """With those of its children that have ended."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    # This is the number of the clock that clock_getcpuclockid(3) gives.
+    return time.clock_gettime(~pid << 3 | 2) + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
+
+def megabytes(pid, kind):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(kind)) / 1024
+
+
+def memory(pid):
     return {
         "service_own_mb": megabytes(pid, "RssAnon"),
         "service_mapped_mb": megabytes(pid, "RssFile"),

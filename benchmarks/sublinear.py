@@ -7,13 +7,13 @@ nearest. Times are of the processor, on one thread.
 
 import argparse
 import json
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import faiss
 import numpy as np
 from population import population_of
+from serving import worked
 from threadpoolctl import threadpool_limits
 
 import samehand
@@ -26,25 +26,20 @@ from samehand.index.store import Store
 RECALL, QUERIES, BATCH = 0.99, 256, 64
 
 
-def spent(work):
-    start = time.process_time()
-    return work(), time.process_time() - start
-
-
 def least_effort(search, efforts, queries, exact):
     """The last effort is reported if none reaches the recall."""
     search(queries[:1], efforts[0])
     for effort in efforts:
-        found, batched = spent(lambda effort=effort: search(queries, effort))
+        batched, found = worked(search, queries, effort)
         recall = np.mean([np.isin(a[1:], b) for a, b in zip(exact, found, strict=True)])
         if recall >= RECALL:
             break
-    _, alone = spent(lambda: [search([query], effort) for query in queries[:BATCH]])
+    alone, _ = worked(lambda: [search([query], effort) for query in queries[:BATCH]])
     return {
         "effort": effort,
         "recall": recall,
-        "query_ms": 1000 * alone / BATCH,
-        "neighbours_ms_a_page": 1000 * batched / len(queries),
+        "query_ms": alone / BATCH,
+        "neighbours_ms_a_page": batched / len(queries),
     }
 
 
@@ -67,20 +62,20 @@ def compare(form, pages, graph):
 
     lists = faiss.index_factory(sketches.shape[1], f"IVF{int(count**0.5)},SQ8", graph.metric_type)
     lists.cp.niter, lists.cp.max_points_per_centroid = 10, 64
-    _, to_list = spent(lambda: (lists.train(sketches), lists.add(sketches)))
+    to_list, _ = worked(lambda: (lists.train(sketches), lists.add(sketches)))
 
     def by_lists(rows, percent):
         lists.nprobe = lists.nlist * percent // 100
         return lists.search(sketches[rows], 11)[1]
 
-    _, to_link = spent(lambda: graph.add(sketches[graph.ntotal :]))
+    to_link, _ = worked(graph.add, sketches[graph.ntotal :])
     return {
         "pages": count,
         "scan": least_effort(by_scan, [300, 600, 1200, 2400, 4800], rows, exact),
         "hnsw": least_effort(by_graph, [64 << step for step in range(7)], rows, exact),
         "ivf": least_effort(by_lists, [5, 10, 20, 40, 60, 80], rows, exact),
-        "hnsw_adding_s": to_link,
-        "ivf_building_s": to_list,
+        "hnsw_adding_s": to_link / 1000,
+        "ivf_building_s": to_list / 1000,
     }
 
 

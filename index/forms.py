@@ -9,15 +9,10 @@ from numpy.typing import NDArray
 
 from ..ingest.arrays import Floats, Integers
 from ..ingest.pdfs import SIZES, WEIGHTS
-from .kernels import (
-    Distances,
-    chi_squared,
-    pair_products,
-    products,
-    squared_distances,
-    ternary_products,
-)
+from .axes import principal_axes
+from .kernels import Distances, chi_squared, squared_distances, ternary_products
 from .model import quantise
+from .products import pair_products, products, products_in_bulk
 from .selection import Rows
 
 type Arrays = Mapping[str, NDArray[Any]]
@@ -104,24 +99,12 @@ class SketchedVectors(Sketched, Vectors):
 
     @classmethod
     def learn(cls, sample: Integers) -> Arrays:
-        from sklearn.utils.extmath import randomized_svd
-        from threadpoolctl import threadpool_limits
-
-        # Threads round differently, and the same pages should give the same distances anywhere.
-        with threadpool_limits(1):
-            _, strengths, axes = randomized_svd(
-                sample.astype(np.float32),
-                cls._COMPONENTS,
-                n_oversamples=64,
-                n_iter=2,
-                random_state=0,
-            )
+        strengths, axes = principal_axes(sample, cls._COMPONENTS)
         gains = (strengths / strengths[0]).clip(1e-3) ** -cls._WHITENING
         return {"axes": np.array([quantise(axis) for axis in axes]), "gains": gains}
 
     def keep(self, cells: Integers) -> Arrays:
-        axes = self.learnt["axes"]
-        found = products(cells, axes, np.arange(len(axes))).astype(np.float32)
+        found = products_in_bulk(cells, self.learnt["axes"]).astype(np.float32)
         return self._kept(found * self.learnt["gains"], cells)
 
     def pool(self, pages: Arrays, weights: list[int]) -> Arrays:
@@ -172,7 +155,7 @@ class SketchedPdfs(Sketched, Pdfs):
     @classmethod
     def learn(cls, sample: Floats) -> Arrays:
         roots = weighted_roots(sample)
-        axes = np.linalg.eigh(np.cov(roots.T))[1][:, : -cls._COMPONENTS - 1 : -1]
+        axes = np.linalg.eigh(np.cov(roots.T, dtype=np.float32))[1][:, : -cls._COMPONENTS - 1 : -1]
         return {"mean": roots.mean(0), "axes": axes.astype(np.float32)}
 
     def keep(self, cells: Floats) -> Arrays:

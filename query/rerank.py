@@ -12,7 +12,8 @@ from statistics import median
 import numpy as np
 from scipy.linalg.lapack import ssyevd
 
-from ..index.kernels import less_blends, pair_products, products
+from ..index.kernels import less_blends
+from ..index.products import pair_products, products
 from ..index.selection import Rows
 from ..ingest.arrays import Flags, Floats, Integers
 from ..ingest.fingerprint import SAME_LAYOUT, layout_cosines

@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import ray
 
 import rows
 import samehand
+from samehand.cluster import spread_index
 from samehand.cluster.embedded import embedded_ray
 from samehand.cluster.spread import spread_site
 from samehand.index import building, nearest, saved
@@ -27,11 +29,11 @@ pytestmark = pytest.mark.xdist_group("sketched")
 
 @pytest.fixture(scope="module", autouse=True)
 def small_limits():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(building, "EXACT_PAGES", 1000)
-        patch.setattr(saved, "_UNSCANNED", 256)
+    with pytest.MonkeyPatch.context() as limits:
+        limits.setattr(building, "EXACT_PAGES", 1000)
+        limits.setattr(saved, "_UNSCANNED", 256)
         for module in (nearest, saved):
-            patch.setattr(module, "FEW_ROWS", 500)
+            limits.setattr(module, "FEW_ROWS", 500)
         yield
 
 
@@ -130,6 +132,12 @@ def test_partitions_on_ray_rank_as_one_index_does_and_follow_the_archive(copy):
     store = Store(copy.location)
     with embedded_ray(1), spread_site(store, "auto", 2, None) as site:
         same_as_here(searchers := Searchers(store, site), "30-1")
+        question = Question.of(0, ["30-1"], None, None, [], False, None, 10, True)
+        with patch.object(spread_index, "ask", wraps=spread_index.ask) as ask:
+            searchers.current("fitted").search((), question)
+        # The page itself, its nearest pages, and at most the layouts of those most like each other.
+        assert [len(call.args[0]) for call in ask.call_args_list][:2] == [1, 2]
+        assert ask.call_count <= 3
         rows.add(copy.location, rows.hands(np.random.default_rng(1), 50, 3), first=PAGES)
         copy.remove(f"{PAGES + 1}-1", "31-1")
         for page in ("30-1", f"{PAGES}-1"):
@@ -142,6 +150,4 @@ def test_partitions_on_ray_rank_as_one_index_does_and_follow_the_archive(copy):
         ray.kill(replica.actor)
         wait_until(lambda: not index.replicas())
         with pytest.raises(NotReady, match="partition 2 of the index is out of reach"):
-            searchers.current("fitted").search(
-                (), Question.of(0, ["30-1"], None, None, [], False, None, 10, True)
-            )
+            searchers.current("fitted").search((), question)
