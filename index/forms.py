@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..ingest.arrays import Floats, Integers
 from ..ingest.pdfs import SIZES, WEIGHTS
 from .axes import principal_axes
-from .kernels import Distances, chi_squared, squared_distances, ternary_products
+from .kernels import Distances, chi_squared, squared_distances, squares_of, ternary_products
 from .model import quantise
 from .products import pair_products, products, products_in_bulk
 from .selection import Rows
@@ -82,9 +82,13 @@ class Vectors(Form):
         distances: Distances = (1 - found / np.sqrt(squares.clip(1))).clip(0)
         return distances
 
-    def all_products(self, query: Arrays, pages: Arrays) -> Floats:
-        """Of the whole vectors, for each pair among the query and then the pages."""
-        return pair_products(np.vstack([query["vector"], pages["vector"]])).astype(np.float32)
+    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Floats:
+        """Of the whole vectors, for each pair among the query and then those rows."""
+        found = np.empty((len(rows) + 1,) * 2, np.float32)
+        found[0, 0] = query["square"][0]
+        found[0, 1:] = found[1:, 0] = products(query["vector"], pages["vector"], rows)[0]
+        found[1:, 1:] = pair_products(pages["vector"], rows)
+        return found
 
 
 class SketchedVectors(Sketched, Vectors):
@@ -117,12 +121,12 @@ class SketchedVectors(Sketched, Vectors):
         sketches: Floats = np.divide(pages["vector"], lengths[:, None], dtype=np.float32)
         return sketches
 
-    def all_products(self, query: Arrays, pages: Arrays) -> Floats:
-        return ternary_products(np.vstack([query["bits"], pages["bits"]]))
+    def all_products(self, query: Arrays, pages: Arrays, rows: Rows) -> Floats:
+        return ternary_products(np.vstack([query["bits"], pages["bits"].take(rows, 0)]))
 
     def _kept(self, components: Floats, cells: NDArray[Any]) -> Arrays:
         largest = np.abs(components).max(1, keepdims=True).clip(1e-9)
-        spread = np.sqrt(_squares(cells) / cells.shape[1])[:, None]
+        spread = np.sqrt(squares_of(cells) / cells.shape[1])[:, None]
         used = np.abs(cells) > (self._NOUGHT * spread).astype(cells.dtype)
         bits = np.hstack([np.packbits(used, axis=1), np.packbits(used & (cells < 0), axis=1)])
         sketches = np.rint(127 * components / largest).astype(np.int8, order="C")
@@ -161,7 +165,7 @@ class SketchedPdfs(Sketched, Pdfs):
     def keep(self, cells: Floats) -> Arrays:
         centred = (roots := weighted_roots(cells)) - self.learnt["mean"]
         components = centred @ self.learnt["axes"]
-        rest = np.sqrt((_squares(centred) - _squares(components)).clip(0))
+        rest = np.sqrt((squares_of(centred) - squares_of(components)).clip(0))
         return {"roots": roots, "sketch": np.ascontiguousarray(np.column_stack([components, rest]))}
 
     def sketches(self, pages: Arrays) -> Floats:
@@ -184,10 +188,4 @@ def weighted_roots(pdfs: Floats) -> Floats:
 
 
 def _with_squares(vectors: Integers) -> Arrays:
-    return {"vector": vectors, "square": _squares(vectors)}
-
-
-def _squares(rows: NDArray[Any]) -> Floats:
-    floats = rows.astype(np.float32, copy=False)
-    squares: Floats = np.vecdot(floats, floats)
-    return squares
+    return {"vector": vectors, "square": squares_of(vectors)}

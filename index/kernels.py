@@ -14,16 +14,28 @@ type Bits = NDArray[np.uint64]
 
 
 @kernel
-def less_blends(queries: Integers, shares: Floats, vectors: Integers) -> Floats:
-    """Each query less its shares of the vectors."""
+def less_blends(queries: Integers, shares: Floats, vectors: Integers, rows: Rows) -> Floats:
+    """Each query less its shares of those rows."""
     rests = queries.astype(np.float32)
     for number in range(len(rests)):
         rest = rests[number]
-        for row in range(len(vectors)):
-            share, vector = shares[number, row], vectors[row]
+        for place in range(len(rows)):
+            share, vector = shares[number, place], vectors[rows[place]]
             for cell in range(len(rest)):
                 rest[cell] -= share * np.float32(vector[cell])
     return rests
+
+
+@kernel
+def squares_of(rows: NDArray[Any]) -> Floats:
+    """Each one's sum. NumPy would first copy bytes into floats."""
+    found = np.empty(len(rows), np.float32)
+    for place in range(len(rows)):
+        row, total = rows[place], np.float32(0)
+        for cell in range(len(row)):
+            total += np.float32(row[cell]) ** 2
+        found[place] = total
+    return found
 
 
 @kernel

@@ -40,6 +40,10 @@ class Index(ABC):
     def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
         """Each of the rows is compared in full."""
 
+    def at_hand(self, rows: Rows) -> tuple[Arrays, Rows]:
+        """Arrays that hold these rows, and where. It spares a copy of rows on this machine."""
+        return self.stored(rows), np.arange(len(rows))
+
     def remembering(self) -> Index:
         """For one thread and a short while: the same, but it fetches no row from afar twice."""
         return self
@@ -66,6 +70,9 @@ class LocalIndex(Index):
     def stored(self, rows: Sequence[int] | Rows) -> Arrays:
         chosen = np.asarray(rows, np.int64)
         return {name: array.take(chosen, 0) for name, array in self.pages.items()}
+
+    def at_hand(self, rows: Rows) -> tuple[Arrays, Rows]:
+        return self.pages, rows
 
     def nearest(self, queries: Sequence[Arrays], count: int, among: Selection) -> list[Ranking]:
         if not (isinstance(self.form, Sketched) and self.scan and among.count > FEW_ROWS):

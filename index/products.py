@@ -25,7 +25,8 @@ _ir: Any = cgutils
 
 def products(queries: Integers, vectors: Integers, rows: Rows) -> Integers:
     """With chosen rows of the vectors, which may be a mapped file."""
-    return _products(np.ascontiguousarray(queries), np.ascontiguousarray(vectors), rows, False)
+    queries, vectors = map(np.ascontiguousarray, (queries, vectors))
+    return _products(queries, np.arange(len(queries)), vectors, rows, False)
 
 
 def products_in_bulk(queries: Integers, vectors: Integers) -> Integers:
@@ -38,21 +39,23 @@ def products_in_bulk(queries: Integers, vectors: Integers) -> Integers:
         return np.vstack(list(threads.map(lambda lot: products(lot, vectors, rows), lots)))
 
 
-def pair_products(vectors: Integers) -> Integers:
+def pair_products(vectors: Integers, rows: Rows) -> Integers:
     vectors = np.ascontiguousarray(vectors)
-    lower = np.tril(_products(vectors, vectors, np.arange(len(vectors)), True))
-    return np.where(np.tri(len(vectors), dtype=np.bool_), lower, lower.T)
+    lower = _products(vectors, rows, vectors, rows, True)
+    return np.where(np.tri(len(rows), dtype=np.bool_), lower, lower.T)
 
 
 @kernel
-def _products(queries: Integers, vectors: Integers, rows: Rows, triangle: bool) -> Integers:
+def _products(
+    queries: Integers, asking: Rows, vectors: Integers, rows: Rows, triangle: bool
+) -> Integers:
     """For a `triangle`, no query need meet the rows that come after its own number."""
-    count, last, width = len(queries), len(rows) - 1, vectors.shape[1]
+    count, last, width = len(asking), len(rows) - 1, vectors.shape[1]
     found = np.empty((count, len(rows) + 3), np.int32)
     for start in range(0, len(rows), _BLOCK):
         stop, number = min(start + _BLOCK, len(rows)), start * triangle
         # Touching the rows first lets their waits for memory overlap. It is four times faster.
-        for place in range(start, stop):
+        for place in range(start, stop if count else start):
             for cell in range(0, min(width, 5 * _CACHE_LINE), _CACHE_LINE):
                 found[count - 1, place] += vectors[rows[place], cell]
         while number < count:
@@ -65,16 +68,17 @@ def _products(queries: Integers, vectors: Integers, rows: Rows, triangle: bool) 
                     rows[min(at + 3, last)],
                 )
                 if two:
-                    for n, total in enumerate(_tile(queries, (number, number + 1), vectors, four)):
+                    pair = asking[number], asking[number + 1]
+                    for n, total in enumerate(_tile(queries, pair, vectors, four)):
                         found[number + n // 4, at + n % 4] = total
                 else:
-                    for n, total in enumerate(_tile(queries, (number,), vectors, four)):
+                    for n, total in enumerate(_tile(queries, (asking[number],), vectors, four)):
                         found[number, at + n] = total
             number += 1 + two
     for cell in range(width - width % _LANES, width):
         for number in range(count):
             for place in range(len(rows)):
-                found[number, place] += queries[number, cell] * vectors[rows[place], cell]
+                found[number, place] += queries[asking[number], cell] * vectors[rows[place], cell]
     return found[:, : len(rows)]
 
 

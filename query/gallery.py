@@ -184,7 +184,7 @@ class Gallery:
         if isinstance(self._form, Sketched):
             # Sketches are whitened already.
             return vectors
-        rest = set_apart(stacked(vectors)["vector"], self._sample)
+        rest = set_apart(stacked(vectors)["vector"], self._sample, np.arange(len(self._sample)))
         return [self._form.keep(quantise(vector)[None]) for vector in rest]
 
     def from_centre(self, rows: Rows, guests: Sequence[Guest]) -> Distances:
@@ -229,7 +229,9 @@ class Gallery:
 
         sketched, count = isinstance(self._form, Sketched), len(pages["vector"])
         if last is None or sketched:
-            cosines = cosines_of(self._form.all_products(part(slice(1)), part(slice(1, None))))
+            cosines = cosines_of(
+                self._form.all_products(part(slice(1)), pages, np.arange(1, count))
+            )
             cosines = (cosines / _TERNARY).clip(-1, 1) if sketched else cosines
         else:
             new = count - len(last)

@@ -85,7 +85,7 @@ class Fitted(Space):
     def other_scans(self, query: Query, rows: Rows) -> Rows:
         """Two copies of one text can have one layout by chance, so the hand must agree too."""
         alike = [
-            cosines_of(self._products(query, self.index.stored(some)))[0, 1:] > SAME_PAGE
+            cosines_of(self._products(query, *self.index.at_hand(some)))[0, 1:] > SAME_PAGE
             for some in np.split(rows, range(_PAIRED_AT_ONCE, len(rows), _PAIRED_AT_ONCE))
         ]
         return super().other_scans(query, rows[np.concatenate(alike)])
@@ -101,38 +101,36 @@ class Fitted(Space):
         if any(len(rows) > SHORTLIST for rows in shortlists):
             pointed = [self._set_apart(*each) for each in zip(queries, shortlists, strict=True)]
             further = super().rank(pointed, SHORTLIST, False, self.live)
-            shortlists = [
-                np.array(
-                    list(dict.fromkeys(rows[:ALWAYS_LISTED].tolist() + more.tolist()))[:SHORTLIST],
-                    np.int64,
-                )
+            both = (
+                dict.fromkeys(rows[:ALWAYS_LISTED].tolist() + more.tolist())
                 for rows, (more, _) in zip(shortlists, further, strict=True)
-            ]
+            )
+            shortlists = [np.fromiter(rows, np.int64)[:SHORTLIST] for rows in both]
         return plain, shortlists
 
     def _set_apart(self, query: Query, nearest: Rows) -> Query:
-        lookalikes = self.index.stored(nearest[LOOKALIKES])["vector"]
-        (rest,) = set_apart(query.description["vector"], lookalikes)
+        pages, lookalikes = self.index.at_hand(nearest[LOOKALIKES])
+        (rest,) = set_apart(query.description["vector"], pages["vector"], lookalikes)
         return replace(query, description=self.index.form.keep(quantise(rest)[None]))
 
-    def _products(self, query: Query, pages: Arrays) -> Floats:
+    def _products(self, query: Query, pages: Arrays, rows: Rows) -> Floats:
         assert isinstance(self.index.form, Vectors)
-        return self.index.form.all_products(query.description, pages)
+        return self.index.form.all_products(query.description, pages, rows)
 
     def _reranked(
         self, query: Query, plain: Ranking, shortlist: Rows, top: int, allowed: Selection
     ) -> Ranking:
         """Pages are only ever drawn nearer, so none beyond `plain` could have reached the top."""
 
-        def layouts(places: Rows) -> Integers:
-            return self._layouts_of(query, shortlist[places[places > 0] - 1])[int(places[0] > 0) :]
+        def layouts(close: Rows) -> Integers:
+            return self._layouts_of(query, shortlist[close[close > 0] - 1])[int(close[0] > 0) :]
 
         others = (plain[0][:, None] != shortlist).all(1)
         shown, drawn = allowed.flags[shortlist], np.zeros(len(shortlist))
         if shown.any():
-            pages, all_rows = self.index.stored(shortlist), np.arange(len(shortlist))
-            (drawn,) = self.index.form.distances(query.description, pages, all_rows)
-            drawn /= support(self._products(query, pages), layouts)
+            pages, places = self.index.at_hand(shortlist)
+            (drawn,) = self.index.form.distances(query.description, pages, places)
+            drawn /= support(self._products(query, pages, places), layouts)
         rows = np.concatenate([shortlist[shown], plain[0][others]])
         distances = np.concatenate([drawn[shown], plain[1][others]])
         order = np.argsort(distances, kind="stable")[:top]

@@ -40,13 +40,12 @@ _FEWEST_PAGES = 12
 _DEVIATIONS_TO_HALVE = 4
 
 
-def set_apart(queries: Integers, lookalikes: Integers) -> Floats:
-    """What a ridge regression on the lookalikes leaves of each query."""
-    pairs = pair_products(lookalikes).astype(np.float64)
+def set_apart(queries: Integers, vectors: Integers, lookalikes: Rows) -> Floats:
+    """What a ridge regression on those rows of the vectors leaves of each query."""
+    pairs = pair_products(vectors, lookalikes).astype(np.float64)
     ridge = np.diag(np.diag(pairs).clip(1))
-    theirs = products(queries, lookalikes, np.arange(len(lookalikes)))
-    shares = np.linalg.solve(pairs + ridge, theirs.T).T
-    return less_blends(queries, shares.astype(np.float32, order="C"), lookalikes)
+    shares = np.linalg.solve(pairs + ridge, products(queries, vectors, lookalikes).T).T
+    return less_blends(queries, shares.astype(np.float32, order="C"), vectors, lookalikes)
 
 
 def support(pairs: Floats, layouts: Callable[[Rows], Integers]) -> Floats:

@@ -41,7 +41,7 @@ def test_products_of_bytes_are_exact_in_any_shape(count, chosen, width):
     exact, some = vectors.astype(int) @ vectors.T, random.integers(0, count, chosen)
     np.testing.assert_array_equal(products(vectors, vectors, some), exact[:, some])
     np.testing.assert_array_equal(products_in_bulk(vectors, vectors), exact)
-    np.testing.assert_array_equal(pair_products(vectors), exact)
+    np.testing.assert_array_equal(pair_products(vectors, some), exact[some][:, some])
 
 
 @pytest.mark.parametrize("distinct", [1, 12, 400])
@@ -69,7 +69,7 @@ def test_bits_give_the_products_of_vectors_rounded_to_three_values():
     kept = form.keep(vectors)
     spread = np.sqrt(np.mean(vectors.astype(float) ** 2, 1, keepdims=True))
     rounded = np.sign(vectors, dtype=float) * (np.abs(vectors.astype(float)) > 0.6 * spread)
-    products = form.all_products({"bits": kept["bits"][:1]}, {"bits": kept["bits"][1:40]})
+    products = form.all_products({"bits": kept["bits"][:1]}, kept, np.arange(1, 40))
     np.testing.assert_array_equal(products, rounded[:40] @ rounded[:40].T)
     alone = form.pool({name: array[[5, 5]] for name, array in kept.items()}, [1, 3])
     np.testing.assert_array_equal(alone["vector"], kept["vector"][[5]])
