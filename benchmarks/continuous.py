@@ -65,9 +65,8 @@ def arrival(scratch, options):
     scans, archive = scratch / "scans", samehand.open(scratch / "archive")
     write_scans(scans, 64)
     archive.ingest(scans)
-    fill(
-        archive, population_of(archive, archive.pages()), options.pages, partial(placeholder, scans)
-    )
+    population = population_of(archive, {page.id: {} for page in archive.pages()})
+    fill(archive, population, options.pages, partial(placeholder, scans))
     # The rows that were made up must not be fitted on.
     ingest = [*COMMAND, "ingest", archive.location, scans, "--no-refit"]
     subprocess.run(ingest, check=True, stdout=subprocess.DEVNULL)

@@ -102,14 +102,14 @@ def stored(table, cells_in, ids):
     return cells_in(rows)[[place[page] for page in ids]]
 
 
-def population_of(archive, pages):
-    """The seeds' metadata may name their `set` and `writer`."""
-    store, ids = Store(archive.location), [page.id for page in pages]
+def population_of(archive, seeds):
+    """By id, the seeds' metadata, which may name their `set` and `writer`."""
+    store, ids = Store(archive.location), list(seeds)
     return Population(
         stored(store.vectors, vectors_in, ids),
         stored(store.pdfs, pdfs_in, ids),
-        [page.value("set") for page in pages],
-        [page.value("writer") or page.id for page in pages],
+        [cells.get("set", "") for cells in seeds.values()],
+        [cells.get("writer", page) for page, cells in seeds.items()],
     )
 
 

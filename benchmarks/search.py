@@ -63,21 +63,33 @@ def is_seed(page):
 
 
 def build(folder, options):
-    archive, scans = samehand.open(folder / "archive"), list(labelled_scans(folder, options.data))
-    with (folder / "labels.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("path", "set", "writer"), *scans[: options.pages]])
-    archive.ingest([s[0] for s in scans[: options.pages]], metadata=folder / "labels.csv")
-    pages = archive.pages()
-    facts = {
-        "seeds": "real handwriting" if options.data else "generated pages",
-        "ingested": [(page.id, page.source, page.metadata, is_seed(page)) for page in pages],
-    }
-    facts["hands_alone"] = hand_scores(archive, facts["ingested"])
-    fill(archive, population_of(archive, list(filter(is_seed, pages))), options.pages)
+    """If it is interrupted, it goes on from where it was."""
+    archive, seeded = samehand.open(folder / "archive"), folder / "seeded.json"
+    if not seeded.exists():
+        seeded.write_text(json.dumps(ingest(archive, folder, options)))
+    facts = json.loads(seeded.read_text())
+    fill(archive, population_of(archive, seeds_in(facts)), options.pages)
     before = time.process_time()
     facts["index_build_s"] = timed(update_cache, Store(archive.location))[0] / 1000
     facts["index_build_processor_s"] = time.process_time() - before
     (folder / "built.json").write_text(json.dumps(facts))
+
+
+def ingest(archive, folder, options):
+    scans = list(labelled_scans(folder, options.data))[: options.pages]
+    with (folder / "labels.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("path", "set", "writer"), *scans])
+    archive.ingest([scan for scan, *_ in scans], metadata=folder / "labels.csv")
+    ingested = [(page.id, page.source, page.metadata, is_seed(page)) for page in archive.pages()]
+    return {
+        "seeds": "real handwriting" if options.data else "generated pages",
+        "ingested": ingested,
+        "hands_alone": hand_scores(archive, ingested),
+    }
+
+
+def seeds_in(facts):
+    return {page: cells for page, _, cells, seed in facts["ingested"] if seed}
 
 
 def hand_scores(archive, ingested, ranked=None):

@@ -13,6 +13,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 from population import population_of
+from search import seeds_in
 from serving import worked
 from threadpoolctl import threadpool_limits
 
@@ -85,8 +86,8 @@ def main():
     parser.add_argument("--pages", type=int, nargs="+", default=[31_000, 125_000, 500_000])
     options = parser.parse_args()
     archive = samehand.open(options.kept / "archive")
-    seeds = {page for page, *_, is_seed in built(options.kept)["ingested"] if is_seed}
-    population = population_of(archive, [page for page in archive.pages() if page.id in seeds])
+    facts = json.loads((options.kept / "built.json").read_text())
+    population = population_of(archive, seeds_in(facts))
     form = Indexes(Store(archive.location)).current("fitted").index.form
     quantiser, parts, graph = Quantiser(form.learnt["centroids"], True), [], None
     with threadpool_limits(1):
@@ -101,10 +102,6 @@ def main():
                     pages["vector"].shape[1], 32, faiss.METRIC_INNER_PRODUCT
                 )
             print(json.dumps(compare(form, pages, graph)), flush=True)
-
-
-def built(folder):
-    return json.loads((folder / "built.json").read_text())
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def _effort(index: Index, live: Selection, depth: int) -> tuple[int, float]:
     """The fewest candidates among which stored pages find their nearest, and the share found."""
     probes = [index.stored([row]) for row in np.random.default_rng(0).choice(live.rows, _PROBES)]
     # Each finds itself too, which does not count.
-    exact = [index.exactly_nearest([probe], depth + 1, live.rows)[0][0][1:] for probe in probes]
+    exact = [rows[1:] for rows, _ in index.exactly_nearest(probes, depth + 1, live.rows)]
     for candidates in _CANDIDATES:
         found = replace(index, candidates=candidates).nearest(probes, depth + 1, live)
         recall = np.mean([np.isin(a, b) for a, (b, _) in zip(exact, found, strict=True)])

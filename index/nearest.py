@@ -89,6 +89,12 @@ class LocalIndex(Index):
         ]
 
     def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
+        if len(queries) > 1 and len(rows) > FEW_ROWS:
+            # Each part is read once for all the queries, and the distances fit in memory.
+            parts = np.array_split(rows, len(rows) // FEW_ROWS + 1)
+            each = zip(*(self.exactly_nearest(queries, count, part) for part in parts), strict=True)
+            merged = (map(np.hstack, zip(*own, strict=True)) for own in each)
+            return [self._best(found, distances, count) for found, distances in merged]
         found = self.form.distances(stacked(queries), self.pages, rows)
         return [self._best(rows, distances, count) for distances in found]
 

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +26,7 @@ from .nearest import FEW_ROWS, Index, LocalIndex, checksum, stacked
 from .records import layouts_in, pdfs_in, vectors_in
 from .row_files import RowFiles
 from .selection import Rows
-from .shards import Shard, locate
+from .shards import Part, locate
 from .store import Store
 
 _LEARNT = "learnt.npz"
@@ -58,13 +59,18 @@ class Kind:
         if (table := getattr(store, self.table)) is not store.vectors:
             table.refresh()
         missing = set(readings)
-        for shard, ids in locate(table.shards(), readings):
-            yield self._cells(shard, ids)
-            missing.difference_update(ids)
+        # The next shard is read while the caller works on this one.
+        with ThreadPoolExecutor(1) as reader:
+            for ids, cells in reader.map(
+                self._cells, locate(table.shards(), readings), buffersize=1
+            ):
+                yield ids, cells
+                missing.difference_update(ids)
         if missing:
             raise DamagedArchive.at(table.folder, f"it lacks page {min(missing)}")
 
-    def _cells(self, shard: Shard, ids: list[str]) -> tuple[list[str], NDArray[Any]]:
+    def _cells(self, part: Part) -> tuple[list[str], NDArray[Any]]:
+        shard, ids = part
         rows = shard.read(self.columns)
         places = {page: place for place, page in enumerate(rows["id"].to_pylist())}
         if len(ids) == len(rows):
