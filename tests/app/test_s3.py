@@ -128,13 +128,12 @@ def test_a_watch_of_an_empty_inbox_outlasts_an_outage(tmp_path, server, bucket, 
 
 
 def test_wrong_addresses_and_keys_are_named(archive, bucket, monkeypatch):
-    for arguments, cause in [
-        (["ingest", archive.location, bucket / "nowhere"], "no such bucket or prefix"),
-        (["ingest", "s3://no-bucket/archive", __file__], "no-bucket"),
-        (["status", bucket / "nowhere"], "there is no archive"),
-    ]:
-        done = scans.run(*arguments)
-        assert done.returncode == 2 and cause in done.stderr
+    with pytest.raises(samehand.SamehandError, match="no such bucket or prefix"):
+        archive.ingest(str(bucket / "nowhere"))
+    with pytest.raises(samehand.SamehandError, match="there is no archive"):
+        samehand.open(str(bucket / "nowhere")).status()
+    done = scans.run("ingest", "s3://no-bucket/archive", __file__)
+    assert done.returncode == 2 and "no-bucket" in done.stderr
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
     done = scans.run("ingest", archive.location, bucket)
     assert done.returncode == 2 and "AWS_*" in done.stderr and "mistyped" not in done.stderr

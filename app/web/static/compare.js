@@ -39,7 +39,8 @@ export async function compareView(parameters, signal) {
     return element;
   };
   return h(".compare",
-    h(".heading", h("h1", "The same hand?"), later(".finding", verdict, "Weighing the evidence…", finding), reportButton("comparison", terms)),
+    h(".heading", h("h1", "The same hand?"), later(".finding", verdict, "Weighing the evidence…", (found) => finding(found, parameters.get("listed"))),
+      reportButton("comparison", terms)),
     toolbar(panes, viewers),
     panes,
     h("p.legend.quiet", h("i.for"), "draws the pages together", h("i.against"), "sets them apart"),
@@ -126,12 +127,15 @@ function toolbar(panes, viewers) {
     h("button", { onclick: () => showWriting(viewers) }, "One script size"));
 }
 
-function finding({ comparison: found, ratio }) {
+/** `listed` is the grade that the pair had in the hit list that led here. */
+function finding({ comparison: found, ratio }, listed) {
   if (found.same_page) return h("p", h("b", "These seem to be scans of one page,"), " and so no evidence of a hand.");
+  const regraded = found.strength && found.strength !== listed && archive.strengths[listed]?.meaning;
   return [
     found.likelihood_ratio
       ? [h("p", h("b", ratio.finding)), h("p.quiet", ratio.basis)]
       : [found.strength && h("p", strength(found.strength), ". ", archive.strengths[found.strength].meaning),
+        regraded && h("p.quiet.regraded", "This replaces the hit list’s quicker grade, ", strength(listed), ". That took only the pages nearest A as strangers."),
         h("p.quiet", ratio.finding, " ", ratio.basis.replace("with `samehand label`", "under Hands"))],
     cautions([...found.warnings, archive.caution]),
   ];

@@ -122,7 +122,7 @@ function hitList(found, terms, changed, signal) {
 }
 
 function hitCard(hit, rank, terms, changed, signal) {
-  const comparison = link("compare", { a: terms.id[0], b: hit.id, region: terms.region });
+  const comparison = link("compare", { a: terms.id[0], b: hit.id, region: terms.region, listed: terms.id.length === 1 && hit.strength });
   const narrowed = (...parts) => changed({ where: [...new Set([...terms.where, condition(...parts)])] });
   return h("li.hit",
     h("a", { href: comparison, tabindex: -1, "aria-hidden": true }, strip(hit.id, signal)),

@@ -259,6 +259,21 @@ def test_two_pages_are_compared_in_deep_zoom(tab, demo):
     assert (written & covered).sum() > 0.7 * (written | covered).sum() > 1000
 
 
+def test_a_comparison_says_when_it_regrades_a_hit(tab, demo):
+    # A pair with so little ink gets a grade in place of a ratio.
+    visit(tab, "search", id=demo.by("Scribe H")[0], region="0,0,400,200")
+    press(tab.locator(".hits"), "Compare", "link")
+    terms = {name: value for name, (value,) in terms_of(tab).items()}
+    listed, grade = (
+        terms.pop("listed"),
+        demo.get("/view/compare", **terms)["comparison"]["strength"],
+    )
+    expect(tab.locator(".regraded")).to_have_count(int(listed != grade))
+    other = grade if listed != grade else "none" if grade == "strong" else "strong"
+    visit(tab, "compare", **terms, listed=other)
+    expect(tab.locator(".regraded")).to_have_count(int(listed == grade))
+
+
 def test_reports_need_nothing_else_and_are_those_of_the_command_line(tab, demo, tmp_path):
     (a, b), other = demo.by("Scribe I"), demo.folder / "scans" / "ledger.tif"
     terms = {"page": None, "other_documents": False, "group": None, "rerank": True, "top": 4}
