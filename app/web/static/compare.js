@@ -83,7 +83,7 @@ function pane(viewer, side, terms) {
         h("a", { href: replaced(terms, side)(null) }, "Change"))),
     h(".stage", viewer.element,
       h(".zooms", zoom("+", "Zoom in", zoomBy(1.6)), zoom("−", "Zoom out", zoomBy(1 / 1.6)),
-        zoom("⛶", "Whole page", () => apart(() => viewer.viewport.goHome())))),
+        zoom("⌂", "Whole page", () => apart(() => viewer.viewport.goHome())))),
     viewer.page.pages > 1 && h(".buttons.turns",
       h("span.quiet", `Page ${record.page} of ${viewer.page.pages}`), turns(viewer.page, replaced(terms, side))),
     littleInk(record));
