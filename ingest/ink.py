@@ -16,7 +16,7 @@ from .packing import MAX_AREA, MAX_SIDE, pack, unpack
 from .pen import level_for_pen
 from .ruling import SHORTEST_LINE, erase_ruling
 from .runs import find_runs
-from .survey import Pyramid, Survey, survey
+from .survey import SMALLEST_SCRIPT, Pyramid, Survey, survey
 
 __all__ = ["INK_VERSION", "SCRIPT_SIZE", "Ink", "find_ink", "pack", "unpack"]
 
@@ -42,7 +42,7 @@ class Ink:
 
 def find_ink(grey: Grey | Halved) -> Ink | None:
     """None where the page holds no writing."""
-    if not all(grey.shape):
+    if min(grey.shape) < SMALLEST_SCRIPT:
         return None
     scan = Pyramid(grey)
     found = survey(scan)
