@@ -7,32 +7,27 @@ import os
 import pickle
 import threading
 import time
-import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..index.cache import Cache, delete
 from ..index.forms import Arrays
+from ..index.kinds import KINDS
 from ..index.label import Label
-from ..index.nearest import LocalIndex, Ranking
-from ..index.saved import KINDS, News, SavedHere, Site
-from ..index.selection import Rows, Selection
+from ..index.nearest import LocalIndex
+from ..index.saved import News, SavedHere, Site
+from ..index.selection import Selection
 from ..index.store import Store
-from ..ingest.arrays import Flags, Integers
 from ..ingest.errors import DamagedArchive, NotReady
 from ..ingest.places import Place
 from .workers import WORKER_ENVIRONMENT
 
 type Holdings = dict[str, tuple[int, int]]
 """By the name of each share, its rows and how many of the archive's rows it knows to be gone."""
-
-type Found = tuple[Ranking, Integers, Arrays]
-"""A ranking, what breaks its ties, and its first few rows."""
 
 _TOUCH_SECONDS, UNUSED_SECONDS = 30, 300
 
@@ -124,44 +119,6 @@ def sweep(archive: Place) -> None:
 
 def _cache_of(archive: Place) -> Cache:
     return Cache(archive, on_this_machine=True).part("partitions")
-
-
-def packed(flags: Flags) -> bytes:
-    """Nearly all pages, or nearly none, take a few hundred bytes."""
-    return zlib.compress(np.packbits(flags).data, 1)
-
-
-@lru_cache(maxsize=16)
-def _selection(content: bytes, rows: int) -> Selection:
-    bits = np.frombuffer(zlib.decompress(content), np.uint8)
-    return Selection(np.unpackbits(bits, count=rows).view(np.bool_))
-
-
-def stored(index: LocalIndex, places: Rows) -> Arrays:
-    return index.stored(places)
-
-
-def nearest(
-    index: LocalIndex,
-    among: bytes,
-    queries: Sequence[Arrays],
-    count: int,
-    candidates: int,
-    brought: int,
-) -> list[Found]:
-    chosen = _selection(among, len(index.pages["tie"]))
-    rankings = replace(index, candidates=candidates).nearest(queries, count, chosen)
-    return [_found(index, ranking, brought) for ranking in rankings]
-
-
-def exactly_nearest(
-    index: LocalIndex, places: Rows, queries: Sequence[Arrays], count: int
-) -> list[Found]:
-    return [_found(index, ranking, 0) for ranking in index.exactly_nearest(queries, count, places)]
-
-
-def _found(index: LocalIndex, ranking: Ranking, brought: int) -> Found:
-    return ranking, index.pages["tie"][ranking[0]], index.stored(ranking[0][:brought])
 
 
 def _warm_up(index: LocalIndex) -> None:

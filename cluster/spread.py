@@ -7,9 +7,10 @@ from functools import partial
 from ..index.cache import SPREAD, Cache
 from ..index.directory import Directory
 from ..index.indexes import Indexes
+from ..index.kinds import KINDS, Kind
 from ..index.label import Label
 from ..index.nearest import Index
-from ..index.saved import KINDS, Kind, Saved, Site
+from ..index.saved import Saved, Site
 from ..index.store import Store
 from ..ingest.errors import SamehandError
 from ..ingest.places import Place

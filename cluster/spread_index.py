@@ -13,7 +13,7 @@ from ..index.forms import Arrays
 from ..index.nearest import Index, Ranking, first_in_order, stacked
 from ..index.row_files import Shapes
 from ..index.selection import Rows, Selection
-from . import holder
+from . import answers
 from .keeper import Goal, Keeper
 from .replicas import Call, ask
 
@@ -61,7 +61,7 @@ class SpreadIndex(Index):
         fetched = self._fetched or _Fetched(self._goal.label.shapes)
         if len(lacking := fetched.lacking(wanted)):
             asked = stripes.split(lacking)
-            for partition, pages in self._ask(asked, holder.stored).items():
+            for partition, pages in self._ask(asked, answers.stored).items():
                 fetched.add(stripes.rows_of(partition, asked[partition]), pages)
         return fetched.take(wanted)
 
@@ -69,15 +69,15 @@ class SpreadIndex(Index):
         stripes, known = self._goal.stripes, _packed.setdefault(among, {})
         if stripes not in known:
             shares = (stripes.share(p, among.flags) for p in range(stripes.partitions))
-            known[stripes] = {p: holder.packed(own) for p, own in enumerate(shares) if own.any()}
+            known[stripes] = {p: answers.packed(own) for p, own in enumerate(shares) if own.any()}
         # A search wants the nearest rows next, so each partition sends its likely share at once.
         share = count / max(len(known[stripes]), 1)
         brought = int(share + _DEVIATIONS * math.sqrt(share)) + _NEIGHBOURS if self._fetched else 0
-        found = self._ask(known[stripes], holder.nearest, queries, count, self.candidates, brought)
+        found = self._ask(known[stripes], answers.nearest, queries, count, self.candidates, brought)
         return [self._merged(found, query, count) for query in range(len(queries))]
 
     def exactly_nearest(self, queries: Sequence[Arrays], count: int, rows: Rows) -> list[Ranking]:
-        found = self._ask(self._goal.stripes.split(rows), holder.exactly_nearest, queries, count)
+        found = self._ask(self._goal.stripes.split(rows), answers.exactly_nearest, queries, count)
         return [self._merged(found, query, count) for query in range(len(queries))]
 
     def _ask(
@@ -88,11 +88,11 @@ class SpreadIndex(Index):
             p: Call(replicas[p], goal.share(p), goal.stripes.count(p, self._rows), pickle.dumps(x))
             for p, x in own.items()
         }
-        answers = ask(calls, pickle.dumps((question, *terms)))
-        return {partition: pickle.loads(answer) for partition, answer in answers.items()}
+        given = ask(calls, pickle.dumps((question, *terms)))
+        return {partition: pickle.loads(answer) for partition, answer in given.items()}
 
     def _merged(
-        self, found: Mapping[int, Sequence[holder.Found]], query: int, count: int
+        self, found: Mapping[int, Sequence[answers.Found]], query: int, count: int
     ) -> Ranking:
         parts: list[tuple[Any, ...]] = [(np.arange(0), np.zeros(0), np.zeros(0, np.uint32))]
         for partition, rankings in found.items():

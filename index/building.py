@@ -10,10 +10,11 @@ from .cache import Cache, delete
 from .codes import Quantiser
 from .directory import Directory
 from .forms import Form, Sketched
+from .kinds import Kind
 from .label import Label
-from .nearest import Index
+from .nearest import FEW_ROWS, Index
 from .row_files import Shapes, shapes_of
-from .saved import Kind, Saved, Site, arrays_of
+from .saved import Saved, Site, arrays_of
 from .selection import Selection
 from .store import Store
 
@@ -99,6 +100,9 @@ def _learn(
 
 def _effort(index: Index, live: Selection, depth: int) -> tuple[int, float]:
     """The fewest candidates among which stored pages find their nearest, and the share found."""
+    if live.count <= FEW_ROWS:
+        # No page is passed over.
+        return _CANDIDATES[0], 1.0
     probes = [index.stored([row]) for row in np.random.default_rng(0).choice(live.rows, _PROBES)]
     # Each finds itself too, which does not count.
     exact = [rows[1:] for rows, _ in index.exactly_nearest(probes, depth + 1, live.rows)]

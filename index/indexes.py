@@ -8,9 +8,10 @@ from .building import build, is_due
 from .cache import SPREAD, Cache
 from .directory import Directory, continues, files_in
 from .filing import discard
+from .kinds import KINDS, Kind
 from .label import Label, disown
 from .nearest import Index
-from .saved import KINDS, Kind, Saved, Site
+from .saved import Saved, Site
 from .selection import Selection
 from .store import Store
 

@@ -32,7 +32,7 @@ def small_limits():
     with pytest.MonkeyPatch.context() as limits:
         limits.setattr(building, "EXACT_PAGES", 1000)
         limits.setattr(saved, "_UNSCANNED", 256)
-        for module in (nearest, saved):
+        for module in (building, nearest, saved):
             limits.setattr(module, "FEW_ROWS", 500)
         yield
 
