@@ -50,10 +50,10 @@ def identification_lines(found: Identification) -> Iterator[str]:
     yield from map(_note, found.warnings)
     by_votes = found.method == "curvature-svm"
     if found.candidates:
-        yield "\nvotes  share  confidence  writer" if by_votes else "\nscore  strength  writer"
+        yield "\nvotes  support  confidence  writer" if by_votes else "\nscore  strength  writer"
     for it in found.candidates:
         if by_votes:
-            yield printable(f"{it.votes:5}  {it.score:5.0%}  {it.confidence:10.2f}  {it.writer}")
+            yield printable(f"{it.votes:5}  {it.score:7.3f}  {it.confidence:10.2f}  {it.writer}")
         elif it.nearest:
             nearest = f"(nearest: {_place(it.nearest)})"
             yield printable(f"{it.score:5.1f}  {it.strength:8}  {it.writer}  {nearest}")

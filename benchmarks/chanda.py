@@ -26,7 +26,10 @@ from samehand.ingest.ink import find_ink
 from samehand.query.known_hands import classifier_for
 from samehand.query.svm import Settings
 
-SETTINGS = {"default": Settings(), "the paper's": Settings(gamma=0.05, penalty=1, evening=0)}
+SETTINGS = {
+    "default": Settings(),
+    "the paper's": Settings(gamma=0.05, penalty=1, evening=0, reach=0),
+}
 
 
 def bangla(folder, scratch):
@@ -76,16 +79,11 @@ def score(enrolment, tested, settings, figures):
         names = {name: name for name in classifier.names()}
         save_votes(right, wrong, names, "All tested pages", classifier, enrolment[0], figures)
 
-    def within(top):
+    def within(top, measure):
         """A writer who ties with the first that is left out is left out too."""
+        scores = [({it.writer: measure(it) for it in p.candidates}, w) for p, w in polls]
         return percent(
-            [
-                any(
-                    it.writer == writer and all(it.votes > o.votes for o in poll.candidates[top:])
-                    for it in poll.candidates[:top]
-                )
-                for poll, writer in polls
-            ]
+            [w in of and sum(it >= of[w] for it in of.values()) <= top for of, w in scores]
         )
 
     misses = [(writer, poll) for poll, writer in polls if poll.writer != writer]
@@ -93,7 +91,9 @@ def score(enrolment, tested, settings, figures):
         "writers": len(classifier.names()),
         "enrolled allographs": len(classifier.rows),
         "tested pages": len(polls),
-        **{f"top-{top}": within(top) for top in (1, 2, 3)},
+        "named rightly": percent([poll.writer == writer for poll, writer in polls]),
+        **{f"top-{top}": within(top, lambda it: it.support) for top in (1, 2, 3)},
+        **{f"top-{top} by votes": within(top, lambda it: it.votes) for top in (1, 2, 3)},
         "ties": sum(poll.writer is None for poll, _ in polls),
         "right votes %": percent([1] * len(right) + [0] * len(wrong)),
         "mean confidence %": percent([it.confidence for it in right + wrong]),
@@ -102,18 +102,18 @@ def score(enrolment, tested, settings, figures):
         "training s": round(trained - start, 1),
         "vote on a page s": round((polled - trained) / len(polls), 2),
         "misses": [
-            [writer, [(it.writer, it.votes) for it in poll.candidates[:4]]]
+            [writer, [(it.writer, it.votes, round(it.support, 3)) for it in poll.candidates[:4]]]
             for writer, poll in misses
         ],
     }
 
 
-def measure(name, folder, figures):
+def measure(name, folder, figures, paper):
     with tempfile.TemporaryDirectory() as scratch:
         enrolled, tested = SETS[name](folder.resolve(), Path(scratch).resolve())
         enrolment = enrol(enrolled, Path(scratch, "archive"))
         inks = [(find_ink(np.asarray(Image.open(p).convert("L"))), w) for p, w in tested.items()]
-        for kind, settings in SETTINGS.items():
+        for kind, settings in list(SETTINGS.items())[: 1 + paper]:
             picture = figures / f"{name}.png" if figures and kind == "default" else None
             yield f"{name}, {kind}", score(enrolment, inks, settings, picture)
 
@@ -123,12 +123,15 @@ def main():
     for name in SETS:
         parser.add_argument(f"--{name}", type=Path, metavar="FOLDER")
     parser.add_argument("--figures", type=Path, metavar="FOLDER", help="draw Figures 5 to 7 there")
+    parser.add_argument("--paper", action="store_true", help="with the paper's settings too")
     parser.add_argument("--json", action="store_true", help="with the votes on each missed page")
     options = vars(parser.parse_args())
     if not (given := [name for name in SETS if options[name]]):
         parser.error("name at least one set")
     with threadpool_limits(1):
-        results = dict(r for n in given for r in measure(n, options[n], options["figures"]))
+        results = dict(
+            r for n in given for r in measure(n, options[n], options["figures"], options["paper"])
+        )
     if options["json"]:
         print(json.dumps(results, indent=2))
         return

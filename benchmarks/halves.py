@@ -23,6 +23,11 @@ def middle_gap(grey):
     return first + uniform_filter1d(np.bincount(rows).astype(float), 5)[first : last + 1].argmin()
 
 
+def halves_of(page):
+    grey = np.asarray(Image.open(page).convert("L"))
+    return map(Image.fromarray, np.split(grey, [middle_gap(grey)]))
+
+
 def cut_set(folder, out):
     """The writer of each "top" and "bottom" half. They are written under names that say nothing."""
     pages, out = labels_of(Path(folder)), Path(out)
@@ -30,9 +35,8 @@ def cut_set(folder, out):
     names = iter(np.random.default_rng(0).permutation(2 * len(pages)))
     halves = {"top": {}, "bottom": {}}
     for page, writer in pages.items():
-        grey = np.asarray(Image.open(page).convert("L"))
-        for writers, half in zip(halves.values(), np.split(grey, [middle_gap(grey)]), strict=True):
+        for writers, half in zip(halves.values(), halves_of(page), strict=True):
             file = out / f"{next(names):05}.png"
-            Image.fromarray(half).save(file, compress_level=1)
+            half.save(file, compress_level=1)
             writers[file] = writer
     return halves

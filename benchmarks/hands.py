@@ -17,13 +17,14 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from halves import cut_set, labels_of
+from halves import cut_set, halves_of, labels_of
 from PIL import Image
 
 import samehand
 from samehand.ingest.ink import find_ink
 
-PARTS = ["identify", "strangers", "authors", "verify", "casework", "group", "boxes", "changes"]
+PARTS = ["identify", "strangers", "authors", "minority", "verify", "casework", "collections"]
+PARTS += ["group", "boxes", "changes", "runs"]
 SETS = ["icdar2013-test", "icdar2013-train", "arabic", "wills", "ruled", "medieval"]
 
 
@@ -41,6 +42,20 @@ class Bench:
             if not (copy := folder / f"{number:05}{scan.suffix}").exists():
                 shutil.copy(scan, copy)
             self.writers[str(copy)], self.original[str(copy)] = f"{name} {writer}", scan.name
+        return sorted(map(str, folder.iterdir()))
+
+    def halves(self, name, writers):
+        """Of the pages by so many writers."""
+        (folder := self.scratch / f"{name}-halves").mkdir(exist_ok=True)
+        for own in list(self.by_writer(self.files(name)).values())[:writers]:
+            for file in own:
+                halves = [folder / f"{Path(file).stem}-{side}.png" for side in "ab"]
+                if not halves[1].exists():
+                    for half, picture in zip(halves, halves_of(file), strict=True):
+                        picture.save(half, compress_level=1)
+                for half in map(str, halves):
+                    self.writers[half] = self.writers[file]
+                    self.original[half] = self.original[file] + half[-6:]
         return sorted(map(str, folder.iterdir()))
 
     def by_writer(self, files):
@@ -76,6 +91,11 @@ def named(bench, archive, queries):
         "top3": percent([writer in names for names, writer in ranked]),
         "named_rightly": percent([found.writer == writer for found, writer in answers]),
         "named_wrongly": percent([found.writer not in (None, w) for found, w in answers]),
+        "misses": [
+            [writer, found.outcome, {it.writer: round(it.score, 1) for it in found.candidates}]
+            for found, writer in answers
+            if found.writer != writer
+        ],
     }
 
 
@@ -103,15 +123,21 @@ def identify(bench):
         yield name, named(bench, bench.archive(f"{name}-enrolled", known, labelled=True), queries)
 
 
+def half_enrolled(bench, name):
+    """Archives that each have pages by half the writers. With each, those writers and the rest."""
+    known, rest = enrolment(bench, name)
+    writers = list(bench.by_writer(known))
+    for half in (0, 1):
+        enrolled = set(writers[half::2])
+        files = [file for file in known if bench.writers[file] in enrolled]
+        yield bench.archive(f"{name}-half-{half}", files, labelled=True), enrolled, rest
+
+
 def strangers(bench):
     """Half the writers are enrolled, and the archive has no page of the others. Then they swap."""
     for name in bench.chosen("arabic", "icdar2013-test", "wills"):
-        known, rest = enrolment(bench, name)
-        writers, trials = list(bench.by_writer(known)), []
-        for half in (0, 1):
-            enrolled = set(writers[half::2])
-            files = [file for file in known if bench.writers[file] in enrolled]
-            archive = bench.archive(f"{name}-half-{half}", files, labelled=True)
+        trials = []
+        for archive, enrolled, rest in half_enrolled(bench, name):
             for query in rest:
                 found, writer = archive.identify(query), bench.writers[query]
                 trials.append((writer in enrolled, found.writer == writer, bool(found.writer)))
@@ -288,20 +314,72 @@ def changes(bench):
         writers = list(bench.by_writer(bench.files(name)).values())[:100]
         for start in range(0, len(writers), 10):
             runs = [own[: random.integers(1, 5)] for own in writers[start : start + 10]]
-            (folder := bench.scratch / "documents" / f"{name}-{start}").mkdir(
-                parents=True, exist_ok=True
-            )
-            for place, file in enumerate((file for run in runs for file in run), 1):
-                shutil.copy(file, folder / f"{place}{Path(file).suffix}")
-            documents[folder] = set((np.cumsum([len(run) for run in runs])[:-1] + 1).tolist())
-        together = bench.archive(f"{name}-documents", list(documents))
-        for alone in (False, True):
-            total = np.zeros(3)
-            for folder, wanted in list(documents.items())[: 4 if alone else None]:
-                archive = bench.archive(folder.name, [folder]) if alone else together
-                given = set(archive.changes(folder).changes)
-                total += len(given & wanted), len(given), len(wanted)
-            yield name + ", each document alone" * alone, {"changes": int(total[2]), **f1(total)}
+            documents |= document(bench, f"{name}-{start}", runs)
+        yield from changes_found(bench, name, documents)
+
+
+def runs(bench):
+    """Each document has long runs by three writers: the halves of all their pages."""
+    for name in bench.chosen("icdar2013-test", "arabic"):
+        files = sorted(bench.halves(name, 18), key=bench.original.get)
+        writers, documents = list(bench.by_writer(files).values()), {}
+        for start in range(0, len(writers), 3):
+            documents |= document(bench, f"{name}-long-{start}", writers[start : start + 3])
+        yield from changes_found(bench, f"{name}-long", documents)
+    for name in bench.chosen("arabic"):
+        first, *_, last, uneven = sorted(bench.by_writer(bench.files(name)).values(), key=len)
+        documents = document(bench, "uneven", [first, uneven, last])
+        yield next(changes_found(bench, f"{len(uneven)} pages in several pens", documents))
+
+
+def document(bench, name, runs):
+    """Its folder, and where the hand changes."""
+    (folder := bench.scratch / "documents" / name).mkdir(parents=True, exist_ok=True)
+    for place, file in enumerate((file for run in runs for file in run), 1):
+        shutil.copy(file, folder / f"{place}{Path(file).suffix}")
+    return {folder: set((np.cumsum([len(run) for run in runs])[:-1] + 1).tolist())}
+
+
+def changes_found(bench, name, documents):
+    together = bench.archive(f"{name}-documents", list(documents))
+    for alone in (False, True):
+        total = np.zeros(3)
+        for folder, wanted in list(documents.items())[: 4 if alone else None]:
+            archive = bench.archive(folder.name, [folder]) if alone else together
+            given = set(archive.changes(folder).changes)
+            total += len(given & wanted), len(given), len(wanted)
+        yield name + ", each document alone" * alone, {"changes": int(total[2]), **f1(total)}
+
+
+def minority(bench):
+    """A few writers of another script join icdar2013-train, a page each. One of them is known."""
+    for name in bench.chosen("arabic"):
+        writers = [own for own in bench.by_writer(bench.files(name)).values() if len(own) > 1]
+        host = bench.archive("icdar2013-train", bench.files("icdar2013-train")).location
+        for size in (2, 5, 10):
+            shutil.rmtree(copy := bench.scratch / "minority.hands", ignore_errors=True)
+            archive = samehand.open(shutil.copytree(host, copy))
+            few, strangers = writers[size : 2 * size], [own[0] for own in writers[-20:]]
+            archive.ingest([own[0] for own in few], workers=1)
+            groups = ([page.source for page in it.pages] for it in archive.group().groups)
+            grouped = {file for files in groups for file in files} & {own[0] for own in few}
+            archive.label(few[0][0], writer="known")
+            figures = {
+                "grouped": len(grouped),
+                "strangers_named": percent([bool(archive.identify(it).writer) for it in strangers]),
+                "own_named": percent([bool(archive.identify(it).writer) for it in few[0][1:]]),
+            }
+            yield f"{size} writers of {name}", figures
+
+
+def collections(bench):
+    """Two writers of ruled are weighed against wills: one script, but other paper and times."""
+    for name in bench.chosen("wills"):
+        archive = bench.archive(f"{name}-labelled", bench.files(name), labelled=True)
+        _, pairs = pairs_among(bench, bench.files("ruled"), 60)
+        ratios = [archive.compare(a, b).likelihood_ratio for a, b in pairs]
+        over = {f"{n}_or_more": percent([(it or 1) >= n for it in ratios]) for n in (2, 10, 100)}
+        yield name, {"pairs": len(ratios), "no_ratio": ratios.count(None), **over}
 
 
 def main():

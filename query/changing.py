@@ -12,25 +12,28 @@ from .company import Company
 from .gallery import Gallery
 from .grouping import sort_pages
 from .likeness import PAGES_A_HAND, Scores, first_few
+from .links import joined
 from .listing import record_of
 from .search import one_thread
 from .sorting import (
     TWO_PAGES,
     hands_in,
-    joined,
     pdf_agreement,
     prolific_hands,
     spread,
 )
 from .verdicts import Changes, PlacedPage
 
-THRESHOLD = 2.25
+THRESHOLD = 0.75
 """It is lower than for any two pages, since neighbours in a document mostly share their hand."""
 
 _REACH = 4
 """So many pages on each side of a gap speak for it."""
 
-_WINDOW = 256
+_WINDOW, _OVERLAP = 256, 16
+_ROUNDS = 3
+# Pooling brings out the likeness of strangers too.
+_FOR_POOLING = 2.0
 _STRANGERS = 160
 _PDF_WEIGHT = 1.5
 
@@ -40,8 +43,7 @@ def changes_in(gallery: Gallery, document: str, pages: Sequence[tuple[int, Entry
     rows = np.array([row for row, entry in pages if entry["ink"] >= ENOUGH_INK], np.int64)
     rows = gallery.present(rows)
     with one_thread():
-        band, hands = _evidence(gallery, rows)
-    gaps = _gaps(band)
+        gaps, hands = _evidence(gallery, rows)
     runs = np.concatenate([[0], np.cumsum(gaps < THRESHOLD)])[: len(rows)]
     judged = zip(_numbered(runs, hands), [None, *gaps.tolist()], strict=False)
     found = dict(zip(rows.tolist(), judged, strict=True))
@@ -54,16 +56,37 @@ def changes_in(gallery: Gallery, document: str, pages: Sequence[tuple[int, Entry
 
 
 def _evidence(gallery: Gallery, rows: Rows) -> tuple[Scores, Rows]:
-    """At (page, n), that for the page n + 1 further on. Then the hands, regardless of order."""
-    band, hands = np.zeros((len(rows), 2 * _REACH - 1)), np.arange(len(rows))
-    for start in range(0, len(rows) - 1, _WINDOW):
-        own = rows[start : start + _WINDOW + band.shape[1]]
-        company = gallery.company(np.concatenate([own, _strangers(gallery, own)]))
+    """That for one hand across each gap. Then the hands, regardless of order."""
+    gaps, hands = np.zeros(max(len(rows) - 1, 0)), np.arange(len(rows))
+    for start in range(0, len(gaps), _WINDOW):
+        before = min(start, _OVERLAP)
+        own = rows[start - before : start + _WINDOW + _OVERLAP]
+        company = _with_strangers(gallery, own)
         hands = _hands_along(company)
-        band[start : start + len(own)] = _band(company, hands, len(own), band.shape[1])
-    if len(rows) > _WINDOW + 1:
-        return band, sort_pages(gallery, rows, 1, lambda *_: None)
-    return band, hands[: len(rows)]
+        gaps[start : start + _WINDOW] = _between_runs(company, hands, len(own))[before:][:_WINDOW]
+    if len(gaps) > _WINDOW:
+        return gaps, sort_pages(gallery, rows, 1, lambda *_: None)
+    return gaps, hands[: len(rows)]
+
+
+def _between_runs(company: Company, hands: Rows, count: int) -> Scores:
+    """The evidence across the gaps among so many first pages.
+
+    An uneven scribe's pages fall into several runs, which pass for each other's lookalikes. So each
+    change is weighed again, with every run pooled as one page, until no more runs join.
+    """
+    gaps = _gaps(_band(company, hands, count))
+    for _ in range(_ROUNDS):
+        changes = np.flatnonzero(gaps < THRESHOLD)
+        if not 0 < len(changes) < len(gaps):
+            break
+        starts = np.concatenate([[0], changes + 1, np.arange(count, len(company))])
+        pooled = company.pooled(starts)
+        again = _gaps(_band(pooled, hands_in(pooled), len(changes) + 1)) - _FOR_POOLING
+        gaps[changes] = np.maximum(gaps[changes], again)
+        if (again < THRESHOLD).all():
+            break
+    return gaps
 
 
 def _hands_along(company: Company) -> Rows:
@@ -75,15 +98,16 @@ def _hands_along(company: Company) -> Rows:
     return joined(hands, np.where(taken, loosely, np.arange(len(hands))))
 
 
-def _strangers(gallery: Gallery, own: Rows) -> Rows:
-    """Other pages of the archive that look like these."""
+def _with_strangers(gallery: Gallery, own: Rows) -> Company:
+    """These pages, and then others of the archive that look like them."""
     probes = gallery.vectors(spread(own, 16))
     found = gallery.nearest(probes, _STRANGERS // len(probes), gallery.live.without(own))
-    return np.unique(np.concatenate([rows for rows, _ in found]))
+    return gallery.company(np.append(own, np.unique(np.concatenate([rows for rows, _ in found]))))
 
 
-def _band(company: Company, hands: Rows, count: int, width: int) -> Scores:
-    originals = company.originals()
+def _band(company: Company, hands: Rows, count: int) -> Scores:
+    """At (page, n), the evidence that the page n + 1 further on is in the same hand."""
+    originals, width = company.originals(), 2 * _REACH - 1
     shown = originals[first_few(hands[originals])]
     likeness = company.likeness(shown)
     # A page that was thinned out is as alike to others as its hand is.

@@ -1,7 +1,6 @@
 """Whether two pages are in one hand: their distance, and the weight of it as evidence."""
 
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -90,7 +89,7 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
             found, needed=f"{little.source} has too little ink. A ratio needs a full line."
         )
     with one_thread():
-        foreign = judged and are_foreign(company, partial(gallery.from_centre, rows, [a, b]))
+        foreign = judged and are_foreign(company)
     # Known writers who are like both are allowed for, since their pairs are among the trials.
     known = np.isin(reference.writers[kept], list(reference.numbers.values()))
     if foreign or (~known[crowd - 2]).sum() > 1 or (judged and among_unknown(company, known)):
@@ -108,7 +107,10 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
         )
     calibration = Calibration.of(*(pairs.with_ink((a.ink, b.ink)) for pairs in (same, other)))
     ratio = calibration.ratio(likeness)
-    unusual = ratio > 1 and (len(crowd) > 0 or seem_unusual(company))
+    # What a rare script may explain is no evidence for one writer, and none for two.
+    own = float(company.limited(scores[:2, :2], np.arange(2))[0, 1])
+    unusual = ratio > 1 and (own < likeness or len(crowd) > 0 or seem_unusual(company))
+    ratio = min(ratio, max(calibration.ratio(own), 1.0))
     one_document = pages[0].document == pages[1].document
     return replace(
         found,

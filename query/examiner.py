@@ -98,7 +98,7 @@ class Examiner:
         candidates = tuple(
             Candidate(
                 found.writer,
-                found.share,
+                found.support,
                 known.within(
                     gallery.directory.having(WRITER, [plain_spelling(found.writer)])
                 ).count,

@@ -1,7 +1,5 @@
 """Whether two pages are foreign to a population. Any two in another script seem one rare hand."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.linalg import inv
 from scipy.special import bdtr
@@ -9,8 +7,7 @@ from scipy.special import bdtr
 from ..index.selection import Rows
 from ..ingest.arrays import Flags
 from .company import Company
-from .likeness import Scores
-from .sorting import TWO_HANDS_PDFS
+from .likeness import TWO_HANDS_PDFS, Scores
 
 # In standard deviations of the population: the least for each page, and for their mean.
 _BY_PDFS_ALONE = 2.5, 3.5
@@ -25,7 +22,7 @@ _CHANCE, _LEAST_LEFT = 300, 0.002
 _LOOKALIKES, _LEAST_COSINE = slice(4, 12), 0.005
 
 
-def are_foreign(company: Company, from_centre: Callable[[], Scores]) -> bool:
+def are_foreign(company: Company) -> bool:
     """Of the first two pages, to the rest.
 
     An odd hand can show any one sign: PDFs that the rest do not explain, a lack of lookalikes, or
@@ -36,7 +33,9 @@ def are_foreign(company: Company, from_centre: Callable[[], Scores]) -> bool:
         return _reach(unexplained, _BY_PDFS_ALONE)
     nearest = np.sort(company.cosines[:, 2:])[:, ::-1][:, _LOOKALIKES].mean(1)
     lonely = -_deviations(np.log(nearest.clip(_LEAST_COSINE)))
-    return _reach(unexplained + lonely + _deviations(from_centre()), _BY_ALL_SIGNS)
+    return _reach(
+        unexplained + lonely - _deviations(company.to_centre.astype(float)), _BY_ALL_SIGNS
+    )
 
 
 def seem_unusual(company: Company) -> bool:

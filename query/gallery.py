@@ -8,7 +8,6 @@ import numpy as np
 
 from ..index.directory import Entry
 from ..index.forms import Arrays, Sketched, Vectors, weighted_roots
-from ..index.kernels import Distances
 from ..index.label import disown
 from ..index.labelling import WRITER
 from ..index.model import quantise
@@ -26,13 +25,15 @@ from ..ingest.places import Place
 from .boxes import Box
 from .company import Company
 from .hits import PageRecord
+from .links import components
 from .listing import record_of
 from .rerank import SAME_PAGE, cosines_of, same_page, set_apart
+from .scripts import foreignness
 from .search import Searcher
-from .sorting import components
 from .specimens import Specimen, not_searchable, stored_region
 
 _COMMON_TRAITS = 256
+_USUAL_PAGES = 96
 _CROPS_TRIED = 2
 # Enough to find the nearest few pages. A search needs more, for its whole shortlist.
 _FEW_CANDIDATES = 300
@@ -187,22 +188,21 @@ class Gallery:
         rest = set_apart(stacked(vectors)["vector"], self._sample, np.arange(len(self._sample)))
         return [self._form.keep(quantise(vector)[None]) for vector in rest]
 
-    def from_centre(self, rows: Rows, guests: Sequence[Guest]) -> Distances:
-        """Each one's distance from the mean that the model takes away, the guests' first."""
-        model = self.searchers[0].model
-        assert model
-        centre = self._form.keep(quantise(model.load().centre)[None])
-        pages = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
-        every = np.arange(len(guests) + len(rows))
-        found: Distances = self._form.distances(centre, pages, every)[0]
-        return found
-
     def company(
         self, rows: Rows, guests: Sequence[Guest] = (), known: Floats | None = None
     ) -> Company:
         """The guests come first, and then the rows, whose cosines may be `known` already."""
-        kept = stacked([*(guest.vector for guest in guests), self._fitted.index.stored(rows)])
-        cosines = self._cosines(kept, known)
+        # Known cosines are those of a fair sample already.
+        usual = self.shuffled[: _USUAL_PAGES if known is None else 0]
+        stored = self._fitted.index.stored
+        vectors = self._centre, stored(usual), *(guest.vector for guest in guests), stored(rows)
+        cosines = self._cosines(stacked(vectors), known)
+        amounts = self.directory.amounts
+        ink = np.array([*amounts(usual), *(guest.ink for guest in guests), *amounts(rows)])
+        odd = foreignness(cosines[1:, 1:], cosines[0, 1:], ink, len(usual) or len(ink))
+        own = slice(1 + len(usual), None)
+        to_centre, cosines = cosines[0, own], cosines[own, own].copy()
+        odd, ink = odd[len(usual) :], ink[len(usual) :]
 
         fetched = {place: guest.roots for place, guest in enumerate(guests)}
 
@@ -214,9 +214,14 @@ class Gallery:
 
         theirs = self._fitted.layouts.stored(rows)["layout"]
         layouts = np.vstack([*(guest.layout for guest in guests), theirs])
-        ink = np.array([*(guest.ink for guest in guests), *self.directory.amounts(rows)])
         first_scans = components(len(ink), *np.nonzero(same_page(cosines, layouts.__getitem__)))
-        return Company(cosines, ink, first_scans, roots)
+        return Company(cosines, to_centre, odd, ink, first_scans, roots)
+
+    @cached_property
+    def _centre(self) -> Arrays:
+        model = self.searchers[0].model
+        assert model
+        return self._form.keep(quantise(model.load().centre)[None])
 
     @cached_property
     def _sample(self) -> Integers:

@@ -9,11 +9,13 @@ import numpy as np
 
 from ..index.progress import Progress
 from ..index.selection import Rows, Selection
+from ..ingest.compiling import kernel
 from ..ingest.outcomes import ENOUGH_INK
 from .gallery import Gallery
-from .likeness import first_few
+from .likeness import PER_TENFOLD, first_few
+from .links import components
 from .search import one_thread
-from .sorting import components, hands_in
+from .sorting import hands_in
 
 NEIGHBOURHOOD = 512
 """The most pages that are ever compared all with all."""
@@ -23,8 +25,6 @@ _ROUNDS = 3
 # After the first round, so many pages stand for a hand. Two such must pass for a prolific one.
 _DELEGATES = 8
 _QUERIES_AT_ONCE = 256
-# The more pages there are, the more alike is the most alike stranger.
-_CAUTION_PER_TENFOLD = 0.5
 
 
 def sort_pages(gallery: Gallery, rows: Rows, workers: int, progress: Progress) -> Rows:
@@ -38,7 +38,7 @@ def sort_pages(gallery: Gallery, rows: Rows, workers: int, progress: Progress) -
 
 def _hands(gallery: Gallery, rows: Rows, threads: ThreadPoolExecutor, progress: Progress) -> Rows:
     hands = np.arange(len(rows))
-    caution = _CAUTION_PER_TENFOLD * max(np.log10(gallery.live.count / 1000), 0)
+    caution = PER_TENFOLD * max(np.log10(gallery.live.count / 1000), 0)
 
     def links_within(places: Rows) -> tuple[Rows, Rows]:
         with one_thread():
@@ -91,23 +91,10 @@ def _nearest(gallery: Gallery, among: Selection, rows: Rows) -> tuple[Rows, np.n
 
 def _neighbourhoods(hands: Rows, shown: Rows, edges: Rows) -> Iterator[Rows]:
     """Hands are brought together along the shortest edges, for as long as there is room."""
-    sizes, parents = np.bincount(hands[shown], minlength=len(hands)).tolist(), [*range(len(hands))]
-
-    def root(hand: int) -> int:
-        while parents[hand] != hand:
-            parents[hand] = hand = parents[parents[hand]]
-        return hand
-
-    # Small parts form first, so that no large one takes the room that a hand's pages need.
-    for room in (NEIGHBOURHOOD // 32, NEIGHBOURHOOD):
-        for first, second in hands[edges].tolist():
-            first, second = root(first), root(second)
-            if first != second and sizes[first] + sizes[second] <= room:
-                parents[second] = first
-                sizes[first] += sizes[second]
+    roots = _gathered(np.bincount(hands[shown], minlength=len(hands)), hands[edges], NEIGHBOURHOOD)
     parts = defaultdict(list)
-    for place, hand in zip(shown.tolist(), hands[shown].tolist(), strict=True):
-        parts[root(hand)].append(place)
+    for place, root in zip(shown.tolist(), roots[hands[shown]].tolist(), strict=True):
+        parts[root].append(place)
     # Each needs strangers to be judged among, so small ones share.
     packed: list[int] = []
     for part in sorted(parts.values(), key=len):
@@ -116,3 +103,27 @@ def _neighbourhoods(hands: Rows, shown: Rows, edges: Rows) -> Iterator[Rows]:
             packed = []
         packed += part
     yield np.sort(packed)
+
+
+@kernel
+def _gathered(sizes: Rows, edges: Rows, most: int) -> Rows:
+    """For each hand, the one that stands for its part. `sizes` become those of the parts."""
+    parents = np.arange(len(sizes))
+    # Small parts form first, so that no large one takes the room that a hand's pages need.
+    for room in (most // 32, most):
+        for edge in edges:
+            first, second = _root(parents, edge[0]), _root(parents, edge[1])
+            if first != second and sizes[first] + sizes[second] <= room:
+                parents[second] = first
+                sizes[first] += sizes[second]
+    for hand in range(len(parents)):
+        parents[hand] = _root(parents, hand)
+    return parents
+
+
+@kernel
+def _root(parents: Rows, hand: int) -> int:
+    while parents[hand] != hand:
+        parents[hand] = parents[parents[hand]]
+        hand = parents[hand]
+    return hand

@@ -15,11 +15,12 @@ from ..ingest.spelling import plain_spelling
 from .company import Company
 from .gallery import Gallery, Guest
 from .hits import HitList, Strength
-from .likeness import PAGES_A_HAND, Scores, first_few
+from .likeness import PAGES_A_HAND, PER_TENFOLD, TWO_HANDS_PDFS, Scores, first_few
+from .links import joined
 from .listing import record_of
 from .question import Question
 from .search import one_thread
-from .sorting import TWO_HANDS_PDFS, TWO_PAGES, hands_in, joined, pdf_agreement, prolific_hands
+from .sorting import TWO_PAGES, hands_in, pdf_agreement, prolific_hands
 from .specimens import Specimen
 from .verdicts import Candidate, Identification
 
@@ -32,10 +33,8 @@ _POOLING = 0.3
 # A lookalike is less like a writer's pages than those are like each other. A lone page cannot show
 # that, and gets the usual allowance.
 _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
-# Each known writer is one more chance for a lookalike.
-_AMONG_ONE, _PER_TENFOLD = 4.3, 0.4
-_MARGIN = 0.5
-_CROWD, _LARGE_CROWD, _CROWD_SHARE, _CROWD_COSINE = 3, 16, 0.75, 0.2
+_AMONG_ONE = 3.58
+_MARGIN = 0.36
 # With fewer pages by other hands, the PDFs are asked too, and more is needed.
 _ENOUGH_STRANGERS, _PDF_WEIGHT, _FOR_NO_STRANGERS = 20, 3.0, 1.0
 _FEW_STRANGERS = (
@@ -65,7 +64,7 @@ def identify(gallery: Gallery, guests: Sequence[Guest], top: int) -> Identificat
         company, rows = _around(gallery, guest, np.array(list(writers), np.int64), scans)
         found = _candidates(company, rows, writers, entries)
     best, second = (*(candidate.score for candidate in found), -np.inf, -np.inf)[:2]
-    threshold = _AMONG_ONE + _PER_TENFOLD * float(np.log10(max(gallery.writers, 1)))
+    threshold = _AMONG_ONE + PER_TENFOLD * float(np.log10(max(gallery.writers, 1)))
     warnings = (OWN_LABEL,) * bool(gallery.labelled.within(scans).count)
     if found and (lack := _lack_of_strangers(gallery, found[0].writer)):
         threshold, warnings = threshold + _FOR_NO_STRANGERS * lack, (*warnings, _FEW_STRANGERS)
@@ -174,8 +173,6 @@ def _candidates(
     for own in pages.values():
         places = [*own.values()][: PAGES_A_HAND - 1]
         score = judged.pooled(places)
-        if score > _STRENGTHS[-1][0]:
-            score *= 1 - _crowding(company, places, list(own.values()))
         if (lack := 1 - (len(company) - 1 - len(own)) / _ENOUGH_STRANGERS) > 0:
             distances = company.pdf_distances(np.zeros(1, np.int64), np.array(places))
             score += lack * _PDF_WEIGHT * float(pdf_agreement(distances).mean())
@@ -185,20 +182,3 @@ def _candidates(
         name, page = (entry := entries[rows[places[0]]])["metadata"][WRITER], record_of(entry)
         found.append(Candidate(name, score, len(places), strength_of(score), page))
     return tuple(sorted(found, key=lambda candidate: -candidate.score))
-
-
-def _crowding(company: Company, places: list[int], own: list[int]) -> float:
-    """The share of a writer's cosine that several other hands reach too, if it is that high.
-
-    Strangers are so alike only in a script that few of the archive's pages have.
-    """
-    cosines, others = company.cosines[0], company.originals()[1:]
-    least = max(_CROWD_COSINE, _CROWD_SHARE * (theirs := float(cosines[places].mean())))
-    others = np.setdiff1d(others[cosines[others] >= least], company.first_scans[own])
-    # A larger crowd serves as the query's lookalikes, and the likeness has allowed for it.
-    if theirs < _CROWD_COSINE or not _CROWD <= len(others) <= _LARGE_CROWD:
-        return 0
-    others = others[company.pdf_distances(np.zeros(1, np.int64), others)[0] > TWO_HANDS_PDFS]
-    if len(others) < _CROWD:
-        return 0
-    return min(float(np.sort(cosines[others])[-_CROWD]) / theirs, 1)

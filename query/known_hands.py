@@ -28,7 +28,7 @@ MOST_BY_ONE_WRITER = 800
 """Training takes time by the square of the allographs, so beyond these limits they are sampled."""
 
 _MACHINES = "points", "starts", "weights", "biases"
-_VERSION = 3
+_VERSION = 4
 """Counts changes to segmenting, to the feature and to training."""
 _POINTS_TO_AN_ALLOGRAPH = 200
 _ALLOGRAPHS_TO_A_PAGE = 100
@@ -147,6 +147,7 @@ def _sampled(
         marks = allographs(contours)
         for page in wanted[reading]:
             numbers = np.linspace(0, len(marks) - 1, min(page.most, len(marks))).round().astype(int)
-            found[page.row] = numbers, described([marks[n].ink for n in numbers]).astype(np.float16)
+            descriptions = described([marks[n] for n in numbers], contours, plan.settings.reach)
+            found[page.row] = numbers, descriptions.astype(np.float16)
         progress(done / len(wanted))
     return found

@@ -11,22 +11,19 @@ import numpy as np
 
 from ..index.selection import Rows
 from .company import Company
-from .likeness import PAGES_A_HAND, PDF_FLOOR, Scores, first_few, likeness
+from .likeness import ONE_HAND_PDFS, PAGES_A_HAND, PDF_FLOOR, Scores, first_few
+from .links import joined
 
-TWO_PAGES = 5.5
+TWO_PAGES = 5.2
 """The likeness at which two lone pages are taken for one hand."""
 
 # A mean over more pages has less chance in it.
-_PAGE_AND_HAND, _TWO_HANDS = 4.2, 2.6
+_PAGE_AND_HAND, _TWO_HANDS = 3.7, 2.8
 # In a tiny archive, a hand's own pages hide its likeness.
-_ALLOWANCE_FOR_SHARE = 2.0
+_ALLOWANCE_FOR_SHARE = 6.0
 
 _PROLIFIC_PAGES = 10
 _SEPARATION = 0.035
-ONE_HAND_PDFS = 0.064
-TWO_HANDS_PDFS = 0.068
-"""Most of a writer's pages are nearer than this, and most of two writers' are not."""
-
 _CLEAR_SEPARATION, _LOOSE_PDFS = 0.07, 0.09
 _FURTHER_ACROSS = 0.03
 _PAGES_TO_PROBE = 16
@@ -47,27 +44,7 @@ def hands_in(company: Company, known: Rows | None = None, caution: float = 0.0) 
         hands = renumbered[hands]
         if np.bincount(merged).max() <= PAGES_A_HAND:
             break
-    return joined(_without_scripts(company, hands, originals), company.first_scans)
-
-
-def _without_scripts(company: Company, hands: Rows, originals: Rows) -> Rows:
-    """The few pages of a minority script stand out together too, but their PDFs disagree.
-
-    Those are sorted again among themselves.
-    """
-    found = hands.copy()
-    for hand in np.flatnonzero(np.bincount(hands[originals]) > PAGES_A_HAND):
-        own = originals[hands[originals] == hand]
-        limit = TWO_HANDS_PDFS if len(own) >= 2 * PAGES_A_HAND else _LOOSE_PDFS
-        if _pdfs_within(company, own) > limit:
-            cosines = company.cosines[np.ix_(own, own)]
-            shared = min(float(np.median(cosines[~np.tri(len(own), dtype=np.bool_)])), 0.9)
-            scores = likeness((cosines - shared) / (1 - shared), company.ink[own])
-            found[hands == hand] = len(hands) + np.flatnonzero(hands == hand)
-            found[own] = (
-                len(hands) + own[_merged(scores, np.arange(len(own)), _ALLOWANCE_FOR_SHARE / 2)]
-            )
-    return found
+    return joined(hands, company.first_scans)
 
 
 def prolific_hands(company: Company, loosely: bool = False) -> Rows:
@@ -140,7 +117,7 @@ def _merged(scores: Scores, hands: Rows, caution: float) -> Rows:
         pairs, share = np.outer(sizes, sizes), ((sizes + sizes[:, None]) / len(hands)).clip(0, 0.5)
         lone = (sizes == 1).astype(np.int8)
         needed = np.array([_TWO_HANDS, _PAGE_AND_HAND, TWO_PAGES])[lone + lone[:, None]]
-        margins = sums / pairs - needed + _ALLOWANCE_FOR_SHARE * share - caution
+        margins = sums / pairs - needed + _ALLOWANCE_FOR_SHARE * share**2 - caution
         np.fill_diagonal(margins, -np.inf)
         best = margins.argmax(1)
         joins = (best[best] == every) & (best < every) & (margins[every, best] > 0)
@@ -150,23 +127,3 @@ def _merged(scores: Scores, hands: Rows, caution: float) -> Rows:
         names, hands = names[kept], renumbered[hands]
     found: Rows = names[hands]
     return found
-
-
-def joined(first: Rows, second: Rows) -> Rows:
-    """Pages that share a number in either share one in the result."""
-    every, leaders = np.arange(len(first)), []
-    for numbers in (first, second):
-        _, firsts, which = np.unique(numbers, return_index=True, return_inverse=True)
-        leaders.append(firsts[which])
-    return components(len(first), np.tile(every, 2), np.concatenate(leaders))
-
-
-def components(count: int, some: Rows, others: Rows) -> Rows:
-    """For each of so many things, the least that a chain of these links leads to."""
-    least = np.arange(count)
-    while (least[some] != least[others]).any():
-        ends = least[some], least[others]
-        np.minimum.at(least, np.maximum(*ends), np.minimum(*ends))
-        while (least[least] != least).any():
-            least = least[least]
-    return least

@@ -26,6 +26,8 @@ class Settings:
     penalty: float = 10
     evening: float = 0.28
     """A machine leans to its larger class. This much of the log of their ratio is taken back."""
+    reach: int = 40
+    """How many pixels around an allograph's middle are described too."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Document:
 class Candidate:
     writer: str
     score: float
-    """For `nearest`, the likeness. For `curvature-svm`, the share of the votes."""
+    """For `nearest`, the likeness. For `curvature-svm`, the support of all the allographs."""
     pages: int
     """How many of the writer's pages were evidence."""
     strength: Strength | None = None

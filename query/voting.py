@@ -1,8 +1,10 @@
 """The classifier of Chanda, Franke and Pal: each allograph of a page votes for a known writer."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from math import exp
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from ..ingest.arrays import Floats, Integers, Mask
 from ..ingest.contours import Contours
 from ..ingest.curvature import curvature_features
 from ..ingest.errors import Conflict
+from ..ingest.reservoirs import Mark
 from .svm import Machines, probabilities
 
 DIMENSIONS = 392
@@ -19,14 +22,19 @@ _VARIANCE = 10
 """Of the reduced features together. The paper's gamma then gives a typical pair the kernel 1/e."""
 _PCA_SAMPLE = 20_000
 _DECISIONS_AT_ONCE = 4_000_000
+_DOUBT = 0.1
+"""So much probability is spread over all writers, so that no one allograph can rule one out."""
+_CLEAR_LEAD = 1
+"""In the logarithm of the product of the probabilities. Less is a tie."""
 
 
 @dataclass(frozen=True)
 class Candidate:
     writer: str
     votes: int
-    share: float
-    """Of all the votes."""
+    """From the allographs whose first choice it is."""
+    support: float
+    """The geometric mean of the probabilities that all the allographs give it."""
     confidence: float
     """The mean over the allographs that voted for this writer."""
 
@@ -45,7 +53,7 @@ class Poll:
     writer: str | None
     """None for a tie, or if nothing voted."""
     candidates: list[Candidate]
-    """Every writer with a vote, by votes and then by confidence."""
+    """Every known writer, by support."""
     ballots: list[Ballot] = field(repr=False)
 
     @property
@@ -53,31 +61,54 @@ class Poll:
         return len(self.ballots)
 
     @classmethod
-    def of(cls, ballots: list[Ballot]) -> Poll:
-        votes, sureness = Counter(ballot.writer for ballot in ballots), dict[str, float]()
+    def of(cls, ballots: list[Ballot], names: Sequence[str], chances: Floats) -> Poll:
+        """`chances` has a row for each ballot and a column for each name.
+
+        Counting first choices alone would waste most ballots, since most choose wrongly.
+        """
+        if not ballots:
+            return cls(None, [], [])
+        sureness = defaultdict(list)
         for ballot in ballots:
-            sureness[ballot.writer] = sureness.get(ballot.writer, 0) + ballot.confidence
-        candidates = sorted(
-            (Candidate(name, n, n / len(ballots), sureness[name] / n) for name, n in votes.items()),
-            key=lambda candidate: (-candidate.votes, -candidate.confidence),
-        )
-        leaders = [it.writer for it in candidates if it.votes == candidates[0].votes]
-        return cls(leaders[0] if len(leaders) == 1 else None, candidates, ballots)
+            sureness[ballot.writer].append(ballot.confidence)
+        logs = np.log(chances + _DOUBT / len(names)).sum(0, dtype=np.float64)
+        order = np.argsort(-logs, kind="stable").tolist()
+        candidates = [
+            Candidate(
+                names[n],
+                len(own := sureness[names[n]]),
+                exp(logs[n] / len(ballots)) / (1 + _DOUBT),
+                fmean(own or [0]),
+            )
+            for n in order
+        ]
+        clear = logs[order[0]] - logs[order[1]] >= _CLEAR_LEAD
+        return cls(candidates[0].writer if clear else None, candidates, ballots)
 
 
-def described(shapes: Sequence[Mask]) -> Floats:
-    """The square roots of the features as shares, so that the amount of ink does not count."""
-    features = curvature_features(shapes)
-    roots: Floats = np.sqrt(features / features.sum(1, keepdims=True))
-    return roots
+def described(marks: Sequence[Mark], page: Contours, reach: int) -> Floats:
+    """The features of each allograph, and of all ink within that reach of its middle, if any.
+
+    They are the square roots of shares, so that the amount of ink does not count.
+    """
+    views = [[mark.ink for mark in marks]]
+    if reach:
+        ink = np.pad(page.mask(), reach)
+        middles = ((m.top + len(m.ink) // 2, m.left + m.ink.shape[1] // 2) for m in marks)
+        views.append([ink[y : y + 2 * reach, x : x + 2 * reach] for y, x in middles])
+    features = map(curvature_features, views)
+    return np.hstack([np.sqrt(it / it.sum(1, keepdims=True).clip(1e-9)) for it in features])
 
 
 def principal_axes(descriptions: NDArray[np.float16]) -> tuple[Floats, Floats]:
     """The mean, and the matrix that takes differences from it to the machines' points."""
+    from sklearn.utils.extmath import randomized_svd
+
     sample = descriptions[:: 1 + len(descriptions) // _PCA_SAMPLE].astype(np.float32)
-    variances, axes = np.linalg.eigh(np.cov(sample.T, dtype=np.float32))
-    scale = np.sqrt(_VARIANCE / max(variances[-DIMENSIONS:].sum(), 1e-6))
-    return sample.mean(0), (axes[:, -DIMENSIONS:] * scale).astype(np.float32)
+    sample -= (mean := sample.mean(0))
+    _, strengths, axes = randomized_svd(sample, DIMENSIONS, n_iter=1, random_state=0)
+    scale = np.sqrt(_VARIANCE / max(np.square(strengths).sum() / len(sample), 1e-6))
+    return mean, (axes.T * scale).astype(np.float32, order="C")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,18 +141,21 @@ class Classifier:
         return replace(self, machines=machines, rows=kept, numbers=self.numbers[~dropped])
 
     def poll(self, pages: Iterable[Contours]) -> Poll:
-        shapes = [mark.ink for page in pages for mark in allographs(page)]
         names, ballots = self.names(), []
         step = min(_DECISIONS_AT_ONCE // len(names) ** 2 + 1, 1000)
-        for start in range(0, len(shapes), step):
-            some = shapes[start : start + step]
-            points = (described(some) - self.mean) @ self.axes
-            chances = probabilities(self.machines.decisions(points), self.slope)
+        chances = [np.zeros((0, len(names)), np.float32)]
+        for page in pages:
+            if not (marks := allographs(page)):
+                continue
+            points = (described(marks, page, self.machines.settings.reach) - self.mean) @ self.axes
+            lots = np.split(points, range(step, len(points), step))
+            found = np.vstack([probabilities(self.machines.decisions(n), self.slope) for n in lots])
+            chances.append(found)
             ballots += [
-                Ballot(shape, point, names[of.argmax()], float(of.max()))
-                for shape, point, of in zip(some, points, chances, strict=True)
+                Ballot(mark.ink, point, names[of.argmax()], float(of.max()))
+                for mark, point, of in zip(marks, points, found, strict=True)
             ]
-        return Poll.of(ballots)
+        return Poll.of(ballots, names, np.vstack(chances))
 
     def likest(self, ballot: Ballot) -> tuple[str, int]:
         """The reading and number of the allograph most like it, by the writer that it chose."""

@@ -1,6 +1,7 @@
 """Made-up rows: four pages by each of 140 writers, 30 by one more, and 20 lone pages."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,12 +14,12 @@ import rows
 import samehand
 from samehand.index import building
 from samehand.index.metadata import Metadata
-from samehand.index.model import Model, Vocabulary, quantise
-from samehand.index.models import save_model
+from samehand.index.model import quantise
+from samehand.index.models import StoredModel
 from samehand.index.store import Store
-from samehand.query import grouping
+from samehand.query import changing, grouping
 from samehand.query.gallery import Gallery
-from samehand.query.sorting import components
+from samehand.query.links import components
 
 CENTRE = np.random.default_rng(2).normal(size=4096).astype(np.float32)
 WRITERS = np.concatenate([np.arange(140).repeat(4), np.full(30, 140), np.arange(141, 161)])
@@ -35,10 +36,13 @@ def unlabelled(tmp_path_factory):
     vectors += random.normal(0, 1.7, vectors.shape)
     pdfs = (random.dirichlet(np.ones(1120), 161) * 7).astype(np.float32)[WRITERS]
     rows.add(folder, np.array([quantise(vector) for vector in vectors]), pdfs)
-    ones = np.ones((1, 1, 1), np.float32)
-    stored = save_model(Store(folder).folder, Model(Vocabulary(*[ones[0]] * 3), ones, CENTRE), [])
-    (folder / "models" / f"{stored.id}.npz").rename(folder / "models" / "none.npz")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def model(monkeypatch):
+    """Made-up rows have none, and only its centre is needed."""
+    monkeypatch.setattr(StoredModel, "load", lambda _: SimpleNamespace(centre=CENTRE))
 
 
 def attach(folder, cells):
@@ -145,12 +149,54 @@ def test_a_stranger_is_not_named_in_an_archive_of_one_hand(tmp_path):
     ]
 
 
-def test_a_minority_script_is_not_taken_for_one_hand(copy):
+@pytest.mark.parametrize(
+    ("count", "styles", "lack"), [(2, 1, 0.5), (5, 1, 0.5), (6, 6, 0), (10, 10, 0.5)]
+)
+def test_a_minority_script_is_not_taken_for_one_hand(copy, count, styles, lack):
+    """Its PDFs may agree as one hand's do, or it may share what the model's pages have."""
     random = np.random.default_rng(1)
-    vectors = random.normal(size=4096) + random.normal(0, 1.7, (10, 4096))
-    pdfs = (random.dirichlet(np.ones(1120), 10) * 7).astype(np.float32)
+    vectors = random.normal(size=4096) - lack * CENTRE + random.normal(0, 1.7, (count, 4096))
+    pdfs = (random.dirichlet(np.ones(1120), styles) * 7).astype(np.float32)
+    pdfs = pdfs[np.arange(count) % styles]
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
-    archive = attach(copy, {n: {"writer": str(WRITERS[n])} for n in range(560)})
-    assert len(archive.group().alone) == 30
-    assert compare(archive, 610, 611).likelihood_ratio is None
-    assert attach(copy, {610: {"writer": "Anna"}}).identify(ids="611-1").writer is None
+    assert len(samehand.open(copy).group().alone) == 20 + count
+    archive = attach(copy, {n: {"writer": str(n // 4)} for n in [*range(560), 610]})
+    assert archive.identify(ids="611-1").writer is None
+    assert (compare(archive, 610, 611).likelihood_ratio or 1) <= 1
+
+
+def test_one_hand_is_found_within_a_minority_script(copy):
+    random, writers = np.random.default_rng(1), [0, 0, 1, 2, 3]
+    vectors = random.normal(size=4096) - CENTRE / 2 + random.normal(size=(4, 4096))[writers]
+    vectors += random.normal(0, 1.4, vectors.shape)
+    pdfs = np.full((5, 1120), 7 / 1120, np.float32)
+    rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
+    assert [hand for hand in hands_in(samehand.open(copy).group()) if hand[-1] > 609] == [
+        [610, 611]
+    ]
+
+
+def test_an_uneven_scribe_is_one_hand(copy):
+    """The scribe has five spells of four pages, whose PDFs disagree from spell to spell."""
+    random, spells = np.random.default_rng(1), np.arange(5).repeat(4)
+    vectors = 0.6 * random.normal(size=4096) + 0.8 * random.normal(size=(5, 4096))[spells]
+    vectors += random.normal(0, 1.7, vectors.shape)
+    pdfs = (random.dirichlet(np.full(1120, 100), 5) * 7).astype(np.float32)[spells]
+    rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
+    cells = {n: {"document": "Register"} for n in [*range(8), *range(610, 630)]}
+    assert attach(copy, cells).changes("register").changes == (5, 9)
+
+
+@given(st.integers(0, 999), st.integers(1, 40))
+def test_runs_are_joined_in_the_order_of_their_evidence(seed, count):
+    band = np.random.default_rng(seed).normal(changing.THRESHOLD, 2, (count, 7))
+    runs, wanted = np.arange(count), np.zeros(count - 1)
+    while len(gaps := np.flatnonzero(np.diff(runs))):
+        for gap in gaps:
+            left = np.flatnonzero(runs == runs[gap])[-4:]
+            right = np.flatnonzero(runs == runs[gap + 1])[:4]
+            wanted[gap] = np.mean([band[a, b - a - 1] for a in left for b in right])
+        if wanted[best := gaps[wanted[gaps].argmax()]] < changing.THRESHOLD:
+            break
+        runs[runs == runs[best + 1]] = runs[best]
+    np.testing.assert_allclose(changing._gaps(band), wanted)

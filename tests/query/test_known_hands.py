@@ -60,19 +60,20 @@ def test_new_pages_vote_for_their_writers(trained):
         assert sum(it.votes for it in poll.candidates) == len(allographs(unseen(hand)))
 
 
-def test_a_tie_is_rejected_and_ranked_by_confidence():
-    votes = [("a", 0.2), ("a", 0.4), ("b", 0.5), ("b", 0.9), ("c", 1.0)]
-    ballots = [Ballot(None, None, *vote) for vote in votes]
-    poll = Poll.of(ballots)
-    assert poll.writer is None
-    assert [(it.writer, it.votes, it.share) for it in poll.candidates] == [
-        ("b", 2, 0.4),
-        ("a", 2, 0.4),
-        ("c", 1, 0.2),
-    ]
-    assert poll.candidates[0].confidence == pytest.approx(0.7)
-    assert Poll.of(ballots[1:]).writer == "b"
-    assert Poll.of([]).writer is None
+def polled(*chances):
+    ballots = [Ballot(None, None, "abc"[np.argmax(own)], max(own)) for own in chances]
+    return Poll.of(ballots, "abc", np.array(chances))
+
+
+def test_second_choices_count_and_a_tie_is_rejected():
+    poll = polled([0.5, 0.45, 0.05], [0.6, 0.35, 0.05], [0, 0.9, 0.1], [0, 0.4, 0.6])
+    assert poll.writer == "b"
+    assert {it.writer: it.votes for it in poll.candidates} == {"a": 2, "b": 1, "c": 1}
+    assert poll.candidates[0].support == pytest.approx((0.45 * 0.35 * 0.9 * 0.4) ** 0.25, 0.03)
+    assert [it.confidence for it in poll.candidates if it.writer == "a"] == [pytest.approx(0.55)]
+    tie = polled([0.7, 0.2, 0.1], [0.2, 0.75, 0.05])
+    assert tie.writer is None and [it.writer for it in tie.candidates] == ["b", "a", "c"]
+    assert polled().writer is None
 
 
 def test_a_page_that_is_set_aside_is_no_evidence_for_itself(trained):
@@ -147,7 +148,7 @@ def test_an_impossible_job_is_refused_before_anything_is_read(trained, writers, 
         classifier_for(None, None, {row: str(row) for row in range(writers)})
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_figures_take_any_name_and_replace_no_scan(trained, tmp_path):
     store, directory, writers = labelled(trained[0])
     names = dict(zip(HANDS, ["$\\no{", "রবীন্দ্রনাথ", "x" * 500, "a\nb"], strict=True))
