@@ -4,7 +4,7 @@
 
 FOLDER is one that `search.py --keep` made. Its last five pages are removed, and `refit` works on a
 copy. Quick commands are timed twice where the process lives on. Slow ones get one worker. Memory is
-that of the largest process, with the files that it has mapped. It needs Linux.
+one process's, with the files that it has mapped. It needs Linux.
 """
 
 import argparse
@@ -42,8 +42,6 @@ def run(*words):
 
 
 def watched(pid, name, call):
-    """The work of a process that lives on, and of its children that have ended."""
-
     def once():
         Path(f"/proc/{pid}/clear_refs").write_text("5")
         start, before = time.perf_counter(), processor_seconds(pid)

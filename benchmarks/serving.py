@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -91,10 +91,15 @@ def served(archive, *options):
 
 
 def processor_seconds(pid):
-    """With those of its children that have ended."""
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
-    # This is the number of the clock that clock_getcpuclockid(3) gives.
-    return time.clock_gettime(~pid << 3 | 2) + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    """With those of all that it has started."""
+    seconds = 0
+    for each in (pid, *descendants(pid)):
+        with suppress(OSError):
+            ended = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()[13:15]
+            # This is the number of the clock that clock_getcpuclockid(3) gives.
+            own = time.clock_gettime(~each << 3 | 2)
+            seconds += own + sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
+    return seconds
 
 
 def megabytes(pid, kind):
