@@ -62,7 +62,7 @@ def best(grids, score):
 
 
 def of_pairs(bench, sets):
-    medians, strangers, odds, foreignness = [], [], [], []
+    medians, strangers, odds, foreignness, unusual = [], [], [], [], []
     for pages in sets:
         company, same = pages.gallery.company(pages.rows), pairs_in(pages.writers)
         distances = company.pdf_distances(every := np.arange(len(company)), every)
@@ -70,9 +70,13 @@ def of_pairs(bench, sets):
         strangers += distances[np.triu(~same, 1)].tolist()
         odds += (distances * company.cosines)[same].tolist()
         foreignness += company.foreignness.tolist()
+        unusual += (distances * (company.foreignness + company.foreignness[:, None]) / 2)[
+            same
+        ].tolist()
     yield "ONE_HAND_PDFS", max(medians), "one writer's median, in the set where that is highest"
     yield "TWO_HANDS_PDFS", np.quantile(strangers, 0.01), "1% of strangers' pairs are nearer"
     yield "AT_ODDS", np.quantile(odds, 0.98), "2% of one writer's pairs are beyond it"
+    yield "UNUSUAL", np.quantile(unusual, 0.9), "10% of one writer's pairs are beyond it"
     yield "FOREIGN", np.quantile(foreignness, 0.95), "5% of an archive's own pages are beyond it"
     gallery, writers = sets[0].gallery, bench.by_writer(bench.files("medieval")).values()
     guests = [gallery.guest(one_specimen(own[0], None)) for own in writers]

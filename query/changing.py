@@ -33,7 +33,7 @@ _REACH = 4
 _WINDOW, _OVERLAP = 256, 16
 _ROUNDS = 3
 # Pooling brings out the likeness of strangers too.
-_FOR_POOLING = 2.0
+_FOR_POOLING = 1.5
 _STRANGERS = 160
 _PDF_WEIGHT = 1.5
 

@@ -17,7 +17,7 @@ from ..ingest.pdfs import CELLS
 from ..ingest.spelling import plain_spelling
 from .calibration import Calibration, verbal
 from .company import Company
-from .foreign import among_unknown, are_foreign, crowd_around, seem_unusual
+from .foreign import among_unknown, are_foreign, crowd_around, own_likeness, seem_unusual
 from .gallery import Gallery, Guest
 from .hits import PageRecord
 from .identifying import strength_of
@@ -108,7 +108,7 @@ def compare(gallery: Gallery, reference: Reference, a: Guest, b: Guest) -> Compa
     calibration = Calibration.of(*(pairs.with_ink((a.ink, b.ink)) for pairs in (same, other)))
     ratio = calibration.ratio(likeness)
     # What a rare script may explain is no evidence for one writer, and none for two.
-    own = float(company.limited(scores[:2, :2], np.arange(2))[0, 1])
+    own = own_likeness(company, scores)
     unusual = ratio > 1 and (own < likeness or len(crowd) > 0 or seem_unusual(company))
     ratio = min(ratio, max(calibration.ratio(own), 1.0))
     one_document = pages[0].document == pages[1].document

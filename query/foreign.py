@@ -14,6 +14,9 @@ _BY_PDFS_ALONE = 2.5, 3.5
 _WORTH_A_LOOK = 0.5, 1.5
 _BY_ALL_SIGNS = 3, 5
 
+UNUSUAL = 0.073
+"""One hand's pages seldom have a larger product of their foreignness and their distance."""
+
 _ALIKE = 4
 _NEAREST, _BY_CHANCE = 8, 1e-4
 _RIDGE = 0.3
@@ -36,6 +39,18 @@ def are_foreign(company: Company) -> bool:
     return _reach(
         unexplained + lonely - _deviations(company.to_centre.astype(float)), _BY_ALL_SIGNS
     )
+
+
+def own_likeness(company: Company, likeness: Scores) -> float:
+    """That of the first two pages, less what their script or their kind of paper may explain.
+
+    Two pages from another collection are alike in being unlike the rest, whoever wrote them. So the
+    more foreign they are, the better must their PDFs agree.
+    """
+    pair = np.arange(2)
+    odds = company.foreignness[pair].mean() * company.pdf_distances(pair, pair)[0, 1].clip(0)
+    limited = company.limited(likeness[:2, :2], pair)[0, 1]
+    return float(min(limited, likeness[0, 1] * (UNUSUAL / max(odds, UNUSUAL)) ** 2))
 
 
 def seem_unusual(company: Company) -> bool:

@@ -33,7 +33,7 @@ _POOLING = 0.3
 # A lookalike is less like a writer's pages than those are like each other. A lone page cannot show
 # that, and gets the usual allowance.
 _SHORTFALL_POWER, _USUAL_SHORTFALL = 0.45, 0.8
-_AMONG_ONE = 3.58
+_AMONG_ONE = 3.49
 _MARGIN = 0.36
 # With fewer pages by other hands, the PDFs are asked too, and more is needed.
 _ENOUGH_STRANGERS, _PDF_WEIGHT, _FOR_NO_STRANGERS = 20, 3.0, 1.0

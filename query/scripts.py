@@ -9,7 +9,7 @@ import numpy as np
 from ..ingest.arrays import Flags, Floats, Integers
 from .likeness import ONE_HAND_PDFS, Scores, typical
 
-FOREIGN = 1.6
+FOREIGN = 1.83
 """The `foreignness` from which a page is taken to be in another script."""
 
 SCRIPT_COSINE = 0.36

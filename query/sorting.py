@@ -20,7 +20,7 @@ TWO_PAGES = 5.2
 # A mean over more pages has less chance in it.
 _PAGE_AND_HAND, _TWO_HANDS = 3.7, 2.8
 # In a tiny archive, a hand's own pages hide its likeness.
-_ALLOWANCE_FOR_SHARE = 6.0
+_ALLOWANCE_FOR_SHARE = 10.0
 
 _PROLIFIC_PAGES = 10
 _SEPARATION = 0.035
