@@ -6,6 +6,7 @@ Each indexed page has a row number, which is its place in every index. No number
 import json
 import sqlite3
 import threading
+import weakref
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -51,6 +52,8 @@ class Database:
             self.connection = sqlite3.connect(
                 file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
+        # States outlive whoever opened it, so the last to let go closes it.
+        weakref.finalize(self, self.connection.close).atexit = False
         self._inode = file.stat().st_ino
 
     def in_place(self) -> bool:

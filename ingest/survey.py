@@ -23,10 +23,10 @@ SMALLEST_SCRIPT = 5
 _MOST_FOR_WHOLE, _MOST_FOR_HALF = 1_600_000, 12_800_000
 _MOST_PIXELS = 32_000_000
 # Smaller writing runs together and larger grows ragged, and either would be measured wrongly.
-_LEGIBLE, _AMPLE = 11, 36
+_LEGIBLE, _AMPLE = 10.5, 37
 _LEGIBLE_AT_HALF = 9
-_SWELLING = 1.05
-"""Halving merges the finest turns of the pen, so the writing seems this much larger."""
+# Fewer pixels merge the finest turns of the pen. Writing seems larger by this power of its size.
+_USUAL_SIZE, _SWELLING = 24, 0.06
 
 
 class Pyramid:
@@ -107,5 +107,5 @@ def _survey_level(scan: Pyramid, level: int) -> Survey | None:
         return None
     points = contours.points[:: 1 + len(contours.points) // 5000]
     angle = skew(points[writing.region.holds(*points.T)], writing.size)
-    writing = replace(writing, size=writing.size / _SWELLING) if level else writing
+    writing = replace(writing, size=writing.size * (writing.size / _USUAL_SIZE) ** _SWELLING)
     return Survey(level, writing, angle, marks.ink_strength)

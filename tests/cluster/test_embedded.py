@@ -14,7 +14,9 @@ import scans
 from scans import wait_until
 
 ALONE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-TRACE = "strace -f --seccomp-bpf -qq -e trace=connect,bind,sendto,sendmsg,sendmmsg -o".split()  # noqa: SIM905
+# strace stops a thread at every call until it has made a traced one. Each begins with the last.
+CALLS = "trace=connect,bind,sendto,sendmsg,sendmmsg,set_robust_list"
+TRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", CALLS, "-o"]
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/environ").exists(), reason="needs /proc")
 

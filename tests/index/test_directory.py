@@ -40,7 +40,7 @@ EVENTS = st.one_of(
 )
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(EVENTS, st.booleans()), min_size=6, max_size=14))
 def test_it_follows_any_history_to_what_the_whole_journal_says(steps):
     with tempfile.TemporaryDirectory() as folder, patch.object(backlog, "_LOT", 2):

@@ -161,7 +161,9 @@ def test_any_resolution_and_skew_give_upright_ink_of_one_size(hand, zoom, degree
     ink = find_ink(cv2.resize(scan, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
     back = cv2.invertAffineTransform(turn)
     assert_is_the_writing(on_scan(ink) / zoom @ back[:, :2].T + back[:, 2], page)
-    assert np.degrees(np.arctan2(*ink.to_scan[0, 1::-1])) == pytest.approx(degrees, abs=0.7)
+    # A page that seems all but level is not turned.
+    found = np.degrees(np.arctan2(*ink.to_scan[0, 1::-1]))
+    assert found == pytest.approx(degrees, abs=0.7 if found else 1.1)
     assert script_size(find_swings(ink.contours), 24) == pytest.approx(SCRIPT_SIZE, rel=0.12)
 
 
