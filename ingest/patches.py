@@ -26,10 +26,10 @@ MOST = 12_000
 ONE = 4096
 """What stands for 1 among the values."""
 
-_POINTS_PER_PATCH = 8 / len(CELLS)
+_POINTS_PER_PATCH = 2
 _SHORTEST_CONTOUR = 14
 _TANGENT_LEG = 2
-_POINTS_PER_VOTER = 3
+_POINTS_PER_VOTER = 2
 _BUCKET_WIDTH, _BUCKET_HEIGHT = 4, 8
 _LANES = 16
 # Counts have 16 bits. A point adds up to 1,024 to a cell, which has room for all that fit in it.
@@ -94,7 +94,7 @@ def _evenly_along(points: Integers, starts: Integers, lengths: Integers, count: 
 def _voters(
     points: Integers, starts: Integers, lengths: Integers, table: Integers
 ) -> tuple[Floats, Integers, Integers, Integers]:
-    """A few successive points vote together, from their middle.
+    """Successive points vote together, from their middle.
 
     Returns the voters' places and numbers, sorted by bucket, each number's votes, and the ends of
     the buckets. Bucket (i, j) spans `ends[i, j : j + 2]`.

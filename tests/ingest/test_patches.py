@@ -15,9 +15,9 @@ def plain_patch(contours, place, cell):
             continue
         dx, dy = (np.roll(chain, -2, axis=0) - np.roll(chain, 2, axis=0)).T
         turns = np.degrees(np.arctan2(-dy, dx))[:, None] / 30 - np.arange(12)
-        # Every three points vote from their middle.
-        behind, firsts = np.roll(chain, 2, axis=0), range(0, len(chain), 3)
-        middles = np.array([behind[n : n + 3].mean(0) for n in firsts]).repeat(3, 0)[: len(chain)]
+        # Every two points vote from their middle.
+        behind, firsts = np.roll(chain, 2, axis=0), range(0, len(chain), 2)
+        middles = np.array([behind[n : n + 2].mean(0) for n in firsts]).repeat(2, 0)[: len(chain)]
         middles = np.roll(middles, -2, axis=0)
         across, down = ((middles - place) / [cell / ASPECT, cell]).T[..., None] - [-1, 0, 1]
         shares = [np.maximum(1 - abs(gap), 0) for gap in (down, across, (turns + 6) % 12 - 6)]
