@@ -13,12 +13,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from serving import COMMAND, megabytes, processor_seconds, report, served
+from faults import descendants
+from serving import COMMAND, megabytes, report, served
 
 import samehand
 from samehand.index.lookups import current_directory
@@ -29,26 +31,51 @@ SLOW = ["group", "check", "refit"]
 NEW_NAMES = (f"timed {number}" for number in itertools.count())
 
 
-def figures(start, spent, peak):
-    return {"seconds": time.perf_counter() - start, "processor_seconds": spent, "peak_mb": peak}
+def clocks_of(pids):
+    for pid in pids:
+        with suppress(OSError):
+            # This is the number of the clock that clock_getcpuclockid(3) gives.
+            yield pid, time.clock_gettime(~pid << 3 | 2)
+
+
+def measured(pid, call):
+    """With all that the process starts. Nobody waits for Ray's workers, so they are sampled."""
+    clocks, done = {}, threading.Event()
+
+    def sample():
+        clocks.update(clocks_of([pid, *descendants(pid)]))
+
+    def keep_sampling():
+        while not done.wait(0.25):
+            sample()
+
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    sample()
+    start, before = time.perf_counter(), sum(clocks.values())
+    threading.Thread(target=keep_sampling, daemon=True).start()
+    call()
+    done.set()
+    sample()
+    spent = sum(dict(clocks).values()) - before
+    return {"seconds": time.perf_counter() - start, "processor_seconds": spent}
 
 
 def run(*words):
-    start = time.perf_counter()
     with subprocess.Popen([*COMMAND, *map(str, words)], stdout=subprocess.DEVNULL) as process:
+        # A process that has ended keeps its clock until it is waited for.
+        found = measured(
+            process.pid, partial(os.waitid, os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        )
         _, status, used = os.wait4(process.pid, 0)
     assert not status, words
-    return [figures(start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)]
+    return [found | {"peak_mb": used.ru_maxrss / 1024}]
 
 
 def watched(pid, name, call):
-    def once():
-        Path(f"/proc/{pid}/clear_refs").write_text("5")
-        start, before = time.perf_counter(), processor_seconds(pid)
-        call()
-        return figures(start, processor_seconds(pid) - before, megabytes(pid, "VmHWM"))
-
-    return [once() for _ in range(2 if name in QUICK else 1)]
+    return [
+        measured(pid, call) | {"peak_mb": megabytes(pid, "VmHWM")}
+        for _ in range(2 if name in QUICK else 1)
+    ]
 
 
 @contextmanager

@@ -1,11 +1,10 @@
 """Starting the service on loopback, and timing and weighing it."""
 
 import json
-import os
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -88,18 +87,6 @@ def served(archive, *options):
                 yield server
         finally:
             process.terminate()
-
-
-def processor_seconds(pid):
-    """With those of all that it has started."""
-    seconds = 0
-    for each in (pid, *descendants(pid)):
-        with suppress(OSError):
-            ended = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()[13:15]
-            # This is the number of the clock that clock_getcpuclockid(3) gives.
-            own = time.clock_gettime(~each << 3 | 2)
-            seconds += own + sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
-    return seconds
 
 
 def megabytes(pid, kind):
