@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -61,9 +62,12 @@ class Company:
     def limited(self, scores: Scores, places: Rows) -> Scores:
         """Their likeness, less what may come from a rare script or kind of paper."""
         cosines, foreign = self.cosines[np.ix_(places, places)], self.foreign[places]
-        close = (cosines > CLOSE) | np.outer(foreign, foreign)
-        distances = self._distances_where(places, np.triu(close, 1))
-        scores = scores * trust(cosines, distances)
+        some, others = np.nonzero(np.triu((cosines > CLOSE) | np.outer(foreign, foreign), 1))
+        scores, distances = scores.copy(), np.zeros(cosines.shape, np.float32)
+        found = self._paired_distances(places[some], places[others])
+        for pairs in ((some, others), (others, some)):
+            distances[pairs] = found
+            scores[pairs] *= trust(cosines[pairs], found)
         odd = np.ix_(foreign, foreign)
         scores[odd] = np.minimum(scores[odd], ceilings(cosines[odd], distances[odd]))
         return scores
@@ -94,12 +98,11 @@ class Company:
         errors: Scores = _SAMPLING_ERROR / self.ink.clip(1)
         return errors
 
-    def _distances_where(self, places: Rows, wanted: Flags) -> Scores:
-        """The `pdf_distances` of the wanted pairs, both ways round, and 0 for the rest."""
-        distances, some = np.zeros(wanted.shape), np.flatnonzero(wanted.any(0) | wanted.any(1))
-        roots, errors = self.roots(places[some]), self._errors[places[some]]
-        for page, row in enumerate(wanted[np.ix_(some, some)]):
-            if len(others := row.nonzero()[0]):
-                found = chi_squared(roots[page], roots, others) - errors[page] - errors[others]
-                distances[some[page], some[others]] = distances[some[others], some[page]] = found
+    def _paired_distances(self, some: Rows, others: Rows) -> Scores:
+        """The `pdf_distances` of each of some pages to the other at its place."""
+        pages, (firsts, seconds) = np.unique([some, others], return_inverse=True)
+        roots, starts = self.roots(pages), np.flatnonzero(np.diff(firsts, prepend=-1)).tolist()
+        distances: Scores = -self._errors[some] - self._errors[others]
+        for start, end in pairwise([*starts, len(some)]):
+            distances[start:end] += chi_squared(roots[firsts[start]], roots, seconds[start:end])
         return distances

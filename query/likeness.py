@@ -50,6 +50,7 @@ def likeness(cosines: Floats, ink: Integers, most: int = PAGES_A_HAND) -> Scores
     variances = (variances + _PRIOR_PAGES * _USUAL_SCATTER**2) / (count - 1 + _PRIOR_PAGES)
     variances = _among_lookalikes((variances + variances[:, None]) / 2, shared, cosines, most)
     allowance = (np.clip(ink, *_INK_RANGE) / _USUAL_INK) ** (_INK_POWER / 2)
+    allowance = allowance.astype(np.float32)
     scatter = np.sqrt(variances) * np.outer(allowance, allowance)
     scores: Scores = shared / scatter
     return scores

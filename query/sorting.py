@@ -110,14 +110,21 @@ def spread(places: Rows, most: int) -> Rows:
 def _merged(scores: Scores, hands: Rows, caution: float) -> Rows:
     """Average linkage. Two hands merge when each is the other's best, and good enough."""
     names, hands = np.unique(hands, return_inverse=True)
+    flat = scores.astype(np.float64).ravel()
     while len(names) > 1:
         sizes, every = np.bincount(hands), np.arange(len(names))
-        order, starts = np.argsort(hands, kind="stable"), sizes.cumsum() - sizes
-        sums = np.add.reduceat(np.add.reduceat(scores[order], starts)[:, order], starts, 1)
-        pairs, share = np.outer(sizes, sizes), ((sizes + sizes[:, None]) / len(hands)).clip(0, 0.5)
+        sums = np.bincount((hands[:, None] * len(names) + hands).ravel(), flat)
+        means = sums.reshape(len(names), -1) / np.outer(sizes, sizes)
+        most = _ALLOWANCE_FOR_SHARE * min(2 * sizes.max() / len(hands), 0.5) ** 2
+        # Few pairs can reach what is needed, so the rest are spared the work.
+        some, others = np.nonzero(means > min(_TWO_HANDS, _PAGE_AND_HAND) - most)
+        share = np.minimum((sizes[some] + sizes[others]) / len(hands), 0.5)
         lone = (sizes == 1).astype(np.int8)
-        needed = np.array([_TWO_HANDS, _PAGE_AND_HAND, TWO_PAGES])[lone + lone[:, None]]
-        margins = sums / pairs - needed + _ALLOWANCE_FOR_SHARE * share**2 - caution
+        needed = np.array([_TWO_HANDS, _PAGE_AND_HAND, TWO_PAGES])[lone[some] + lone[others]]
+        margins = np.full(means.shape, -np.inf)
+        margins[some, others] = (
+            means[some, others] - needed + _ALLOWANCE_FOR_SHARE * share**2 - caution
+        )
         np.fill_diagonal(margins, -np.inf)
         best = margins.argmax(1)
         joins = (best[best] == every) & (best < every) & (margins[every, best] > 0)
