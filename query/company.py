@@ -63,7 +63,7 @@ class Company:
         """Their likeness, less what may come from a rare script or kind of paper."""
         cosines, foreign = self.cosines[np.ix_(places, places)], self.foreign[places]
         some, others = np.nonzero(np.triu((cosines > CLOSE) | np.outer(foreign, foreign), 1))
-        scores, distances = scores.copy(), np.zeros(cosines.shape, np.float32)
+        scores, distances = scores.copy(), np.zeros(cosines.shape)
         found = self._paired_distances(places[some], places[others])
         for pairs in ((some, others), (others, some)):
             distances[pairs] = found
