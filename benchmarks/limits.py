@@ -133,8 +133,19 @@ def of_changes(bench, sets):
             total += (given & wanted).sum(), given.sum(), wanted.sum()
         return f1(total)["f1"]
 
-    grids = {"THRESHOLD": np.arange(0, 3.1, 0.25), "_FOR_POOLING": np.arange(0, 4.1, 0.5)}
-    for found in best(grids, score):
+    # The best F1 lies lower, but only where strangers' PDFs are as far apart as in these sets.
+    strangers = [
+        it.gallery.company(it.rows).likeness(np.arange(len(it.rows)))[
+            np.triu(~pairs_in(it.writers), 1)
+        ]
+        for it in sets
+    ]
+    yield (
+        "THRESHOLD",
+        np.quantile(np.concatenate(strangers), 0.98),
+        "2% of strangers' pairs reach it",
+    )
+    for found in best({"_FOR_POOLING": np.arange(0, 4.1, 0.5)}, score):
         yield *found, "the best F1, over short runs of pages and long runs of halves"
 
 

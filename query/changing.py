@@ -24,7 +24,7 @@ from .sorting import (
 )
 from .verdicts import Changes, PlacedPage
 
-THRESHOLD = 0.75
+THRESHOLD = 1.87
 """It is lower than for any two pages, since neighbours in a document mostly share their hand."""
 
 _REACH = 4
@@ -33,7 +33,7 @@ _REACH = 4
 _WINDOW, _OVERLAP = 256, 16
 _ROUNDS = 3
 # Pooling brings out the likeness of strangers too.
-_FOR_POOLING = 1.5
+_FOR_POOLING = 0.0
 _STRANGERS = 160
 _PDF_WEIGHT = 1.5
 
