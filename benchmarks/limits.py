@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from hands import Bench, f1, half_enrolled
+from hands import Bench, half_enrolled
 from PIL import Image
 
 from samehand.query import changing, comparing, foreign, identifying, likeness, scripts, sorting
@@ -115,38 +115,12 @@ def of_groups(bench, sets):
 
 
 def of_changes(bench, sets):
-    random, documents = np.random.default_rng(0), []
-    halves = [Pages(bench, f"{name}-halves", bench.halves(name, 24)) for name in TUNING]
-    for pages, longest, writers in [*((it, 4, 10) for it in sets), *((it, 8, 4) for it in halves)]:
-        runs = np.split(np.arange(len(pages.rows)), np.flatnonzero(np.diff(pages.writers)) + 1)
-        runs = [run[: random.integers(longest - 3, longest + 1)] for run in runs[:50]]
-        for start in range(0, len(runs), writers):
-            own = np.concatenate(runs[start : start + writers])
-            company = changing._with_strangers(pages.gallery, pages.rows[own])
-            changes = np.diff(pages.writers[own]) != 0
-            documents.append((company, changing._hands_along(company), changes))
-
-    def score():
-        total = np.zeros(3)
-        for company, hands, wanted in documents:
-            given = changing._between_runs(company, hands, len(wanted) + 1) < changing.THRESHOLD
-            total += (given & wanted).sum(), given.sum(), wanted.sum()
-        return f1(total)["f1"]
-
-    # The best F1 lies lower, but only where strangers' PDFs are as far apart as in these sets.
-    strangers = [
-        it.gallery.company(it.rows).likeness(np.arange(len(it.rows)))[
-            np.triu(~pairs_in(it.writers), 1)
-        ]
-        for it in sets
-    ]
-    yield (
-        "THRESHOLD",
-        np.quantile(np.concatenate(strangers), 0.98),
-        "2% of strangers' pairs reach it",
-    )
-    for found in best({"_FOR_POOLING": np.arange(0, 4.1, 0.5)}, score):
-        yield *found, "the best F1, over short runs of pages and long runs of halves"
+    """The best F1 lies lower, but only where strangers' PDFs are as far apart as in these sets."""
+    strangers = []
+    for pages in sets:
+        scores = pages.gallery.company(pages.rows).likeness(np.arange(len(pages.rows)))
+        strangers += scores[np.triu(~pairs_in(pages.writers), 1)].tolist()
+    yield "THRESHOLD", np.quantile(strangers, 0.98), "2% of strangers' pairs reach it"
 
 
 def of_names(bench, sets):

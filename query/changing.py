@@ -32,8 +32,6 @@ _REACH = 4
 
 _WINDOW, _OVERLAP = 256, 16
 _ROUNDS = 3
-# Pooling brings out the likeness of strangers too.
-_FOR_POOLING = 0.0
 _STRANGERS = 160
 _PDF_WEIGHT = 1.5
 
@@ -82,7 +80,8 @@ def _between_runs(company: Company, hands: Rows, count: int) -> Scores:
             break
         starts = np.concatenate([[0], changes + 1, np.arange(count, len(company))])
         pooled = company.pooled(starts)
-        again = _gaps(_band(pooled, hands_in(pooled), len(changes) + 1)) - _FOR_POOLING
+        # Pooling brings out the likeness of strangers too, so as much is asked as of any two pages.
+        again = _gaps(_band(pooled, hands_in(pooled), len(changes) + 1)) - TWO_PAGES + THRESHOLD
         gaps[changes] = np.maximum(gaps[changes], again)
         if (again < THRESHOLD).all():
             break
