@@ -5,11 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.compute as pc
-
 from ..index.catalogue import Catalogue, settled
 from ..index.journal import columns, first_of_each
-from ..index.shards import among
 from ..index.succession import in_slots_of, slot_of
 from ..ingest.places import S3, Place
 from ..ingest.sources import SourceFile, is_remote, source_name
@@ -76,8 +73,11 @@ def end_moved(
     copies = catalogue.where(digest=digests)["source"]
     named = (source_name(root) for root in roots)
     folders = (root.rstrip("/") + "/" for root in named if is_remote(root) or Path(root).is_dir())
-    if sources := copies.filter(pc.invert(among(copies, names))).unique().to_pylist():
-        live = tuple(folder for folder in folders if any(n.startswith(folder) for n in names))
+    live = tuple(folder for folder in folders if any(n.startswith(folder) for n in names))
+    # A file that could not be opened has no bytes to be known by, and no page to lose.
+    failed = columns(catalogue.having("failed"), "source", "digest")
+    unopened = {source for source, digest in failed if not digest and source.startswith(live)}
+    if sources := {*copies.to_pylist(), *unopened}.difference(names):
         catalogue.end(source for source in sources if _has_gone(source, source.startswith(live)))
         catalogue.refresh()
 

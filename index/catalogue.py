@@ -192,7 +192,11 @@ def pages_in(rows: pa.Table, result: str) -> pa.Table:
         return rows
     # A copy without its region file must not undo the regions.
     whole = pc.equal(rows["reading"], rows["id"])
-    return first_of_each(rows.take(pc.sort_indices(whole)), "id")
+    if not rows["id"].null_count:
+        return first_of_each(rows.take(pc.sort_indices(whole)), "id")
+    # A file that could not be opened has no id.
+    unopened = pc.is_null(rows["id"])
+    return joined(pages_in(rows.filter(pc.invert(unopened)), result), rows.filter(unopened))
 
 
 def marks_and_sightings(events: pa.Table) -> tuple[pa.Table, pa.Table]:

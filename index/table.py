@@ -66,6 +66,9 @@ class Table:
     def ends_at(self, version: int, signature: int) -> bool:
         """Whether that is the latest version. It costs far less than reading the log."""
         with self._using_log():
+            # Old entries are deleted after a checkpoint, so the first may be gone.
+            if not version and (self.folder / "_delta_log" / "_last_checkpoint").exists():
+                return False
             return not self._entry(version + 1).exists() and self.signature(version) == signature
 
     def signature(self, version: int) -> int:

@@ -12,7 +12,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .catalogue import Catalogue, Outcomes, any_of
+from .catalogue import Catalogue, Outcomes, any_of, standing
 from .journal import first_of_each
 from .refit import ParallelMap, in_turn
 from .shards import Shard, among, ids_in, write_shard
@@ -73,8 +73,8 @@ def _erase(store: Store, catalogue: Catalogue, now: float, daily: bool) -> bool:
     replaced = _replaced(catalogue, now - _DAY) if daily else set()
     if removed or replaced:
         # Some of them may have come while the history was read.
-        standing = _indexed(catalogue.refresh().outcomes(), removed | replaced)
-        removed, replaced = removed - standing, replaced - standing
+        indexed = _indexed(catalogue.refresh().outcomes(), removed | replaced)
+        removed, replaced = removed - indexed, replaced - indexed
     done = True
     for table in store.records if removed or replaced else ():
         table.refresh()
@@ -97,7 +97,9 @@ def _replaced(catalogue: Catalogue, before: float) -> set[str]:
         return set()
     events = catalogue.history(any_of(source=former["source"].to_pylist()))
     stirred = events["source"].filter(pc.greater(events["time"], int(before)))
-    return _readings(former) - _readings(former.filter(pc.is_in(former["source"], stirred)))
+    recent = _readings(former.filter(pc.is_in(former["source"], stirred)))
+    # The outcomes may come from a cache, which alone must not decide a deletion.
+    return _readings(former) - recent - _readings(standing(events))
 
 
 def _indexed(outcomes: Outcomes, readings: set[str]) -> set[str]:

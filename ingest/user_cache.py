@@ -16,7 +16,7 @@ def user_cache() -> Path:
     with suppress(RuntimeError):
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "samehand")
         if is_writable(folder):
-            return folder
+            return _private(folder)
     return _private(_SHARED / f"samehand-cache-{os.getuid()}")
 
 
@@ -28,11 +28,11 @@ def is_writable(folder: Path) -> bool:
 
 def _private(folder: Path) -> Path:
     """Compiled code is loaded from it, so nobody else may have prepared it."""
-    folder.mkdir(0o700, exist_ok=True)
-    facts = folder.lstat()
-    if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode) or facts.st_mode & 0o077:
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    # A link may be followed, if it too is this user's.
+    owners = {folder.lstat().st_uid, (facts := folder.stat()).st_uid}
+    if owners != {os.getuid()} or facts.st_mode & stat.S_IWOTH:
         raise StorageFault(
-            f"{folder} is not private to this user, whose home cannot be written to. "
-            "Name a folder for caches in XDG_CACHE_HOME."
+            f"{folder} is not private to this user. Name a folder for caches in XDG_CACHE_HOME."
         )
     return folder

@@ -21,7 +21,7 @@ CLOSE, AT_ODDS = 0.2, 0.026
 _HALF_CHANCE_INK, _CENTRE_BY_SIGNAL = 15_000, 0.12
 _FEWEST_PAGES = 30
 _FELLOW_COSINE, _ENOUGH_FELLOWS = 0.1, 24
-_SCATTER = 0.03
+_SCATTER, _FOR_EQUAL_PDFS = 0.03, 10
 
 
 def foreignness(cosines: Floats, to_centre: Floats, ink: Integers, usual: int) -> Scores:
@@ -60,9 +60,10 @@ def ceilings(cosines: Floats, distances: Scores) -> Scores:
         [np.median([*row[own], SCRIPT_COSINE]) for row, own in zip(cosines, fellows, strict=True)]
     )
     shared = ((levels + levels[:, None]) / 2).clip(max=SCRIPT_COSINE)
-    most: Scores = np.where(
-        distances > ONE_HAND_PDFS, 0, (cosines - shared).clip(0) / (1 - shared) / _SCATTER
-    )
+    by_cosine = (cosines - shared).clip(0) / (1 - shared) / _SCATTER
+    # An archive's own odd hands pass for foreign too. Their PDFs speak for them.
+    by_pdfs = _FOR_EQUAL_PDFS * (1 - distances / ONE_HAND_PDFS)
+    most: Scores = np.where(distances > ONE_HAND_PDFS, 0, np.maximum(by_cosine, by_pdfs))
     return most
 
 

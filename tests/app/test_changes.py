@@ -230,3 +230,20 @@ def test_a_page_with_regions_keeps_its_own_metadata_when_its_backup_follows(arch
     shutil.copy(master, backup)
     archive.ingest(box)
     assert page_at(archive, master).metadata == {"writer": "Bea"}
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_unreadable_files_are_counted_once_each(archive, tmp_path, cached):
+    (folder := tmp_path / "broken").mkdir()
+    for name in "abc":
+        (folder / f"{name}.png").write_text(name)
+    if not cached:
+        shutil.rmtree(tmp_path / "archive" / "cache")
+    archive.ingest(folder)
+    (folder / "a.png").rename(folder / "d.png")
+    archive.ingest(folder)
+    assert archive.status().failed == 3
+    archive.remove(folder)
+    if not cached:
+        shutil.rmtree(tmp_path / "archive" / "cache")
+    assert samehand.open(archive.location).status().removed == 3

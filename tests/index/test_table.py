@@ -44,3 +44,14 @@ def test_an_archive_can_be_opened_while_it_is_being_made(tmp_path):
             waiting = thread.submit(wait_for, store := Store(tmp_path / str(attempt)))
             store.create()
             assert waiting.exception() is None
+
+
+def test_a_table_whose_first_entries_have_expired_is_not_taken_for_empty(tmp_path):
+    table = Store(tmp_path).ink
+    assert table.ends_at(0, 0)
+    for page in "ab":
+        table.append([shard(table, page)])
+    DeltaTable(tmp_path / "ink").create_checkpoint()
+    for entry in sorted((tmp_path / "ink" / "_delta_log").glob("*.json"))[:2]:
+        entry.unlink()
+    assert not table.ends_at(0, 0) and table.ends_at(2, table.signature(2))

@@ -72,7 +72,9 @@ def test_a_user_without_a_home_gets_a_folder_that_nobody_else_has_prepared(tmp_p
     folder.chmod(0o777)
     with pytest.raises(SamehandError, match="not private"):
         user_cache.user_cache()
-    folder.rename(elsewhere := tmp_path / "elsewhere").chmod(0o700)
-    folder.symlink_to(elsewhere)
+    folder.chmod(0o700)
+    monkeypatch.setattr(user_cache, "is_writable", lambda _: True)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(user_cache.os, "getuid", lambda: folder.stat().st_uid + 1)
     with pytest.raises(SamehandError, match="not private"):
         user_cache.user_cache()

@@ -22,6 +22,8 @@ from samehand.query.gallery import Gallery
 from samehand.query.links import components
 
 CENTRE = np.random.default_rng(2).normal(size=4096).astype(np.float32)
+NEAR = 13
+"""PDFs drawn so evenly lie about 0.05 apart, as those of lookalikes do."""
 WRITERS = np.concatenate([np.arange(140).repeat(4), np.full(30, 140), np.arange(141, 161)])
 
 
@@ -150,14 +152,13 @@ def test_a_stranger_is_not_named_in_an_archive_of_one_hand(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("count", "styles", "lack"), [(2, 1, 0.5), (5, 1, 0.5), (6, 6, 0), (10, 10, 0.5)]
+    ("count", "evenness", "lack"), [(2, NEAR, 0.5), (5, NEAR, 0.5), (6, 1, 0), (10, 1, 0.5)]
 )
-def test_a_minority_script_is_not_taken_for_one_hand(copy, count, styles, lack):
-    """Its PDFs may agree as one hand's do, or it may share what the model's pages have."""
+def test_a_minority_script_is_not_taken_for_one_hand(copy, count, evenness, lack):
+    """Its PDFs may be as near as one hand's often are, or it may share what the model's pages have."""
     random = np.random.default_rng(1)
     vectors = random.normal(size=4096) - lack * CENTRE + random.normal(0, 1.7, (count, 4096))
-    pdfs = (random.dirichlet(np.ones(1120), styles) * 7).astype(np.float32)
-    pdfs = pdfs[np.arange(count) % styles]
+    pdfs = (random.dirichlet(np.full(1120, evenness), count) * 7).astype(np.float32)
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
     assert len(samehand.open(copy).group().alone) == 20 + count
     archive = attach(copy, {n: {"writer": str(n // 4)} for n in [*range(560), 610]})
@@ -169,11 +170,20 @@ def test_one_hand_is_found_within_a_minority_script(copy):
     random, writers = np.random.default_rng(1), [0, 0, 1, 2, 3]
     vectors = random.normal(size=4096) - CENTRE / 2 + random.normal(size=(4, 4096))[writers]
     vectors += random.normal(0, 1.4, vectors.shape)
-    pdfs = np.full((5, 1120), 7 / 1120, np.float32)
+    pdfs = (random.dirichlet(np.full(1120, NEAR), 5) * 7).astype(np.float32)
     rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
     assert [hand for hand in hands_in(samehand.open(copy).group()) if hand[-1] > 609] == [
         [610, 611]
     ]
+
+
+def test_an_odd_hand_that_passes_for_foreign_is_known_by_its_pdfs(copy):
+    random = np.random.default_rng(1)
+    vectors = random.normal(size=4096) - CENTRE / 2 + random.normal(0, 1.7, (3, 4096))
+    pdfs = np.full((3, 1120), 7 / 1120, np.float32)
+    rows.add(copy, np.array([quantise(vector) for vector in vectors]), pdfs, first=610)
+    archive = attach(copy, {n: {"writer": str(n // 4)} for n in [*range(560), 610, 611]})
+    assert archive.identify(ids="612-1").writer == "152"
 
 
 def test_an_uneven_scribe_is_one_hand(copy):
