@@ -22,7 +22,7 @@ from samehand.query.gallery import Gallery
 from samehand.query.links import components
 
 CENTRE = np.random.default_rng(2).normal(size=4096).astype(np.float32)
-NEAR = 13
+NEAR = 8
 """PDFs drawn so evenly lie about 0.05 apart, as those of lookalikes do."""
 WRITERS = np.concatenate([np.arange(140).repeat(4), np.full(30, 140), np.arange(141, 161)])
 
