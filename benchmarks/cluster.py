@@ -21,7 +21,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 import samehand
 from minio_server import minio
@@ -104,18 +104,18 @@ def finish(command):
 
 @cache
 def drawn(number, lines):
-    return Image.fromarray(draw_page(number % _HANDS, number, lines=lines, width=1000))
+    picture = Image.fromarray(draw_page(number % _HANDS, number, lines=lines, width=1000))
+    picture.save(content := io.BytesIO(), "PNG", compress_level=1)
+    return content.getvalue()
 
 
 def write_scans(folder, count, distinct, lines=4):
-    """Returns the ids. Beyond the distinct pages, files differ only in a comment."""
+    """Returns the ids. Beyond the distinct pages, files differ only in bytes after their ends."""
     ids = set()
     for number in range(count):
-        (notes := PngImagePlugin.PngInfo()).add_text("Comment", f"{folder} {number}")
-        content = io.BytesIO()
-        drawn(number % distinct, lines).save(content, "PNG", pnginfo=notes, compress_level=1)
-        (Place.of(folder) / f"{number}.png").write(content.getvalue())
-        ids.add(f"{digest_of(content)}-1")
+        content = drawn(number % distinct, lines) + f"{folder} {number}".encode()
+        (Place.of(folder) / f"{number}.png").write(content)
+        ids.add(f"{digest_of(io.BytesIO(content))}-1")
     return ids
 
 
@@ -260,14 +260,13 @@ def speed_up(cluster, options):
     write_scans(cluster.folder / "first", 12, 12)
     samehand.open(archive).ingest(cluster.folder / "first")
     for turn, workers in enumerate((1, 2, 2, 1)):
-        write_scans(scans := cluster.folder / f"timed-{turn}", 384 * workers, 8, lines=12)
-        (sources := Store(archive).sources).refresh()
-        before = set(sources.shards())
-        command = cluster.start("ingest", archive, scans, "--no-refit", "--workers", workers)
-        finish(command)
-        sources.refresh()
-        commits = [(s.committed, len(s.read())) for s in sources.shards() if s not in before][::-1]
-        times, pages = np.array(commits).T
+        write_scans(scans := cluster.folder / f"timed-{turn}", 640 * workers, 8, lines=12)
+        before = Store(archive).sources.refresh()
+        finish(cluster.start("ingest", archive, scans, "--no-refit", "--workers", workers))
+        sequences = Catalogue(Store(archive)).history()["sequence"].to_numpy()
+        versions, pages = np.unique(sequences[sequences > before], return_counts=True)
+        log = archive / "sources" / "_delta_log"
+        times = np.array([(log / f"{version:020}.json").stat().st_mtime for version in versions])
         rates[workers].append(np.polyfit(times - times[0], pages.cumsum(), 1)[0])
     one, two = map(np.mean, rates.values())
     return {"one_worker_pages_per_s": one, "two_workers_pages_per_s": two, "speed_up": two / one}
