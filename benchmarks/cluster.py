@@ -275,12 +275,12 @@ def speed_up(cluster, options):
 def fan_out(cluster, options):
     """The partitions are tiny, so that the time is that of asking them."""
     archive, figures = cluster.folder / "fanned", {}
-    pages = sorted(write_scans(cluster.folder / "fan", 128, 128))
+    pages = sorted(write_scans(cluster.folder / "fan", 128, 128))[:40]
     samehand.open(archive).ingest(cluster.folder / "fan")
     for partitions in (1, 4, 16, 64):
         with cluster.serving(archive, "--partitions", partitions, "--replicas", 1) as client:
             for metric in ("chi2", "fitted"):
-                for page in pages[:10]:
+                for page in pages[:4]:
                     top_ten(client, page, metric)
                 start, used = time.monotonic(), processor_seconds(client)
                 for page in pages:
