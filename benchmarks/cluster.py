@@ -35,7 +35,7 @@ from samehand.ingest.synthetic import draw_page
 
 ARCHIVE = "s3://bucket/archive"
 _HANDS = 12
-_CUT_SECONDS = 15
+_CUT_SECONDS, _SETTLING_SECONDS = 15, 12
 
 
 class Cluster:
@@ -279,6 +279,8 @@ def fan_out(cluster, options):
     samehand.open(archive).ingest(cluster.folder / "fan")
     for partitions in (1, 4, 16, 64):
         with cluster.serving(archive, "--partitions", partitions, "--replicas", 1) as client:
+            # The service goes on warming up for a while.
+            time.sleep(_SETTLING_SECONDS)
             for metric in ("chi2", "fitted"):
                 for page in pages[:4]:
                     top_ten(client, page, metric)
