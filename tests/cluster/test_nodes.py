@@ -24,11 +24,11 @@ def test_two_nodes_work_as_one_machine_and_outlast_a_power_cut():
         tools and subprocess.call(["unshare", "-rn", "true"]) == 0
     ):
         pytest.skip("needs network namespaces, ip, strace and minio")
-    sizes = ["--nodes=2", "--pages=12", "--fault-pages=200", "--only", "refusals", "faults"]
+    sizes = ["--nodes=2", "--pages=12", "--fault-pages=500", "--only", "refusals", "faults"]
     done = subprocess.run([sys.executable, BENCHMARK, *sizes, "--json"], capture_output=True)
     assert done.returncode == 0, (done.stdout + done.stderr).decode()
     figures = json.loads(done.stdout)
-    assert (figures["pages"], figures["lost"], figures["duplicated"]) == (212, 0, 0)
+    assert (figures["pages"], figures["lost"], figures["duplicated"]) == (512, 0, 0)
     assert figures["same_pages"] and figures["same_hits"] and figures["outside_addresses"] == []
     assert figures["queries"] > 40 and figures["failed_queries"] == 0
     said = figures["refusals"]

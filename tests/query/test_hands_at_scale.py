@@ -155,7 +155,7 @@ def test_a_stranger_is_not_named_in_an_archive_of_one_hand(tmp_path):
     ("count", "evenness", "lack"), [(2, NEAR, 0.5), (5, NEAR, 0.5), (6, 1, 0), (10, 1, 0.5)]
 )
 def test_a_minority_script_is_not_taken_for_one_hand(copy, count, evenness, lack):
-    """Its PDFs may be as near as one hand's often are, or it may share what the model's pages have."""
+    """Its PDFs may be as near as lookalikes', or it may share what the model's pages have."""
     random = np.random.default_rng(1)
     vectors = random.normal(size=4096) - lack * CENTRE + random.normal(0, 1.7, (count, 4096))
     pdfs = (random.dirichlet(np.full(1120, evenness), count) * 7).astype(np.float32)
