@@ -21,6 +21,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+from continuous import png
 from PIL import Image
 
 import samehand
@@ -104,9 +105,7 @@ def finish(command):
 
 @cache
 def drawn(number, lines):
-    picture = Image.fromarray(draw_page(number % _HANDS, number, lines=lines, width=1000))
-    picture.save(content := io.BytesIO(), "PNG", compress_level=1)
-    return content.getvalue()
+    return png(Image.fromarray(draw_page(number % _HANDS, number, lines=lines, width=1000)))
 
 
 def write_scans(folder, count, distinct, lines=4):
