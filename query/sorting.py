@@ -80,7 +80,9 @@ def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
         limit = _LOOSE_PDFS if clear else ONE_HAND_PDFS
         if above - height >= _SEPARATION and (within := _pdfs_within(company, own)) <= limit:
             sides = (spread(side, _PAGES_TO_PROBE) for side in (own[:middle], own[middle:]))
-            if np.median(company.pdf_distances(*sides)) <= within + _FURTHER_ACROSS:
+            even = np.median(company.pdf_distances(*sides)) <= within + _FURTHER_ACROSS
+            # In some scripts strangers' PDFs agree too, but those of one hand then agree better.
+            if even and within <= _pdfs_of_nearest(company, own) + _FURTHER_ACROSS * (1 + clear):
                 # A median cannot show one page of a stranger's that has sunk in among them.
                 each = np.median(company.pdf_distances(own, spread(own, _PAGES_TO_PROBE)), 1)
                 if len(typical := own[each <= within + _FURTHER_ACROSS * (1 + loosely)]):
@@ -94,6 +96,13 @@ def _branches(company: Company, pages: Rows, loosely: bool) -> Iterator[Rows]:
 def _pdfs_within(company: Company, pages: Rows) -> float:
     some = spread(pages, 2 * _PAGES_TO_PROBE)
     return float(np.median(company.pdf_distances(some, some)[np.triu_indices(len(some), 1)]))
+
+
+def _pdfs_of_nearest(company: Company, pages: Rows) -> float:
+    """The usual distance to the page that is nearest by the vectors."""
+    some = spread(pages, 2 * _PAGES_TO_PROBE)
+    cosines = np.where(some[:, None] == pages, -1, company.cosines[np.ix_(some, pages)])
+    return float(np.median(company.pdf_distances(some, pages[cosines.argmax(1)]).diagonal()))
 
 
 def pdf_agreement(distances: Scores) -> Scores:

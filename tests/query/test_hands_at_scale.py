@@ -186,6 +186,16 @@ def test_an_odd_hand_that_passes_for_foreign_is_known_by_its_pdfs(copy):
     assert archive.identify(ids="612-1").writer == "152"
 
 
+def test_hands_whose_pdfs_all_agree_are_still_told_apart(tmp_path):
+    """Strangers' PDFs lie about 0.05 apart, as on short Arabic pages."""
+    random, writers = np.random.default_rng(1), np.arange(12).repeat(6)
+    vectors = random.normal(size=(12, 4096))[writers] + random.normal(0, 2.5, (72, 4096))
+    pdfs = (random.dirichlet(np.full(1120, NEAR), 12) * 7).astype(np.float32)[writers]
+    rows.add(tmp_path, np.array([quantise(vector + CENTRE) for vector in vectors]), pdfs)
+    archive = attach(tmp_path, {n: {"document": "Register"} for n in range(18)})
+    assert archive.changes("register").changes == (7, 13)
+
+
 def test_an_uneven_scribe_is_one_hand(copy):
     """The scribe has five spells of four pages, whose PDFs disagree from spell to spell."""
     random, spells = np.random.default_rng(1), np.arange(5).repeat(4)
