@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..index.catalogue import Catalogue, settled
-from ..index.journal import columns, first_of_each
 from ..index.succession import in_slots_of, slot_of
+from ..index.tabular import columns, first_of_each
 from ..ingest.places import S3, Place
 from ..ingest.sources import SourceFile, is_remote, source_name
 from .jobs import whereabouts

@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 
 from ..ingest.outcomes import Outcome
 from .backlog import newest_first
-from .journal import Journal, columns, first_of_each, firsts, groups, joined
+from .journal import Journal
 from .shards import among
 from .store import Store
+from .tabular import columns, first_of_each, firsts, groups, joined
 
 # Plain strings would overflow at 2 GB a column, which is 30 million pages.
 SCHEMA = pa.schema(

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from .catalogue import having, pages_in
 from .directory import Entry
-from .journal import columns
 from .metadata import Cells
+from .tabular import columns
 
 _OF_THE_LATEST = ["id", "reading", "source", "page", "ink", "document", "position", "label", "link"]
 

@@ -20,8 +20,8 @@ from .backlog import Backlog, newest_first
 from .cache import Cache
 from .directory import AMONG, IN_DOCUMENT, Database, Entry, Filed, continues
 from .entries import entries_of
-from .journal import columns, first_of_each
 from .store import Store
+from .tabular import columns, first_of_each
 
 MARK = pa.schema(map(catalogue.SCHEMA.field, ("id", "sequence", "result", "reason", "passing")))
 _CELL = pa.schema(list(metadata.SCHEMA)[1:])

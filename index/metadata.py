@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 
-from .journal import Journal, columns, first_of_each
+from .journal import Journal
 from .shards import among
 from .store import Store
+from .tabular import columns, first_of_each
 
 SCHEMA = pa.schema(
     {

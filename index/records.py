@@ -16,10 +16,10 @@ from ..ingest.errors import DamagedArchive
 from ..ingest.ink import INK_VERSION, pack, unpack
 from ..ingest.pages import Features, Page
 from ..ingest.pdfs import CELLS, SIZES
-from .journal import columns
 from .models import StoredModel
 from .shards import Shard, ids_in, write_shard
 from .store import Store
+from .tabular import columns
 
 PDF_VERSION = 1
 """Counts changes to how PDFs are measured, their codebook included."""

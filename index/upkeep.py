@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .catalogue import Catalogue, Outcomes, any_of, standing
-from .journal import first_of_each
 from .refit import ParallelMap, in_turn
 from .shards import Shard, among, ids_in, write_shard
 from .store import Store
 from .succession import versions_of
 from .table import Change, Table
+from .tabular import first_of_each
 
 FULL_SHARD = 8 * 2**20
 CROWD = 32

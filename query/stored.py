@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 
 from ..index.catalogue import Catalogue
-from ..index.journal import columns
 from ..index.records import contours_in, pdfs_in
 from ..index.shards import locate
 from ..index.store import Store
+from ..index.tabular import columns
 from ..ingest.arrays import Floats
 from ..ingest.contours import Contours
 from ..ingest.errors import DamagedArchive

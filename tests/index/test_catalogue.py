@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from samehand.cluster.jobs import Leaf
 from samehand.index.catalogue import Catalogue
-from samehand.index.journal import columns
 from samehand.index.store import Store
+from samehand.index.tabular import columns
 from samehand.index.upkeep import keep_up
 from samehand.ingest.outcomes import REMOVED, Outcome
 from samehand.ingest.sources import SourceFile

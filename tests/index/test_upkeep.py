@@ -48,6 +48,14 @@ def test_a_replaced_page_is_erased_after_a_day(archive, tmp_path, monkeypatch):
     assert sorted(scans.stored_ids(archive, "ink")) == sorted(page.id for page in archive.pages())
 
 
+def test_a_cache_that_knows_no_page_costs_no_ink(archive, monkeypatch):
+    tomorrow, store = time.time() + 1.1 * DAY, Store(archive.location)
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    monkeypatch.setattr(Catalogue, "outcomes", lambda _: lambda readings: {})
+    upkeep.keep_up(store, Catalogue(store), thorough=True)
+    assert len(scans.stored_ids(archive, "ink")) == 24
+
+
 def test_an_archive_that_was_emptied_fills_again(archive, shelf, tmp_path):
     archive.remove(shelf / "scans")
     archive.compact()
