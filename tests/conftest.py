@@ -57,6 +57,11 @@ def faulty_decoder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
 
 
+def pytest_collection_modifyitems(items):
+    # The other workers would stand idle if it came late.
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call():
     # It would make each test's environment unique, so that no spare child could serve the next.

@@ -18,6 +18,7 @@ from samehand.ingest.errors import DamagedArchive, SamehandError
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "cluster.py"
 
 
+@pytest.mark.long
 def test_two_nodes_work_as_one_machine_and_outlast_a_power_cut():
     tools = all(map(shutil.which, ["minio", "ip", "strace", "unshare", "nsenter", "setpriv"]))
     if not os.environ.get("CI") and not (
