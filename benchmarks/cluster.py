@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import numpy as np
@@ -337,24 +338,37 @@ def head_restart(cluster, options):
     return {"head_restart": figures | {"nodes_back_s": time.monotonic() - start}}
 
 
+def share_alike(some, others):
+    return np.mean([a == b for a, b in zip(some, others, strict=True)])
+
+
 def large_archive(cluster, options):
-    """A sketched index in partitions, beside the same on one machine."""
+    """A sketched index in partitions, beside the same on one machine and an exact scan."""
     if not options.kept:
         return {}
     alone = samehand.open(options.kept.absolute() / "archive")
     pages = [page.id for page in alone.pages()][:: alone.status().indexed // 200]
     figures, starts = {}, []
+
+    def here(metric):
+        return [[hit.id for hit in alone.search(ids=page, metric=metric)] for page in pages]
+
+    # With this limit, every row is compared.
+    with patch("samehand.index.nearest.FEW_ROWS", sys.maxsize):
+        exact = {metric: here(metric) for metric in ("fitted", "chi2")}
     for _ in range(2):
         start = time.monotonic()
         with cluster.serving(alone.location, "--partitions", 3, "--replicas", 1) as client:
             starts.append(time.monotonic() - start)
             for metric in ("fitted", "chi2"):
-                wanted = [[hit.id for hit in alone.search(ids=p, metric=metric)] for p in pages]
+                wanted = here(metric)
                 start = time.monotonic()
                 found = [[hit for hit, _ in top_ten(client, page, metric)] for page in pages]
                 figures[metric] = {
                     "query_ms": 1000 * (time.monotonic() - start) / len(pages),
-                    "same_lists": np.mean([a == b for a, b in zip(wanted, found, strict=True)]),
+                    "same_lists": share_alike(wanted, found),
+                    "one_machine_like_exact": share_alike(wanted, exact[metric]),
+                    "partitions_like_exact": share_alike(found, exact[metric]),
                 }
     return {"large_archive": figures | {"first_start_s": starts[0], "restart_s": starts[1]}}
 
