@@ -17,6 +17,7 @@ from .listing import record_of
 from .search import one_thread
 from .sorting import (
     TWO_PAGES,
+    allowance,
     hands_in,
     pdf_agreement,
     prolific_hands,
@@ -80,8 +81,10 @@ def _between_runs(company: Company, hands: Rows, count: int) -> Scores:
             break
         starts = np.concatenate([[0], changes + 1, np.arange(count, len(company))])
         pooled = company.pooled(starts)
-        # Pooling brings out the likeness of strangers too, so as much is asked as of any two pages.
-        again = _gaps(_band(pooled, hands_in(pooled), len(changes) + 1)) - TWO_PAGES + THRESHOLD
+        # Pooling brings out the likeness of strangers too, so as much is asked as of any two pages,
+        # however few the runs are.
+        alike = hands_in(pooled, caution=float(allowance(2 / len(pooled))))
+        again = _gaps(_band(pooled, alike, len(changes) + 1)) - TWO_PAGES + THRESHOLD
         gaps[changes] = np.maximum(gaps[changes], again)
         if (again < THRESHOLD).all():
             break

@@ -111,6 +111,12 @@ def pdf_agreement(distances: Scores) -> Scores:
     return agreement
 
 
+def allowance(share: Scores | float) -> Scores:
+    """So much less likeness is asked of two hands that have this share of the pages."""
+    found: Scores = _ALLOWANCE_FOR_SHARE * np.minimum(share, 0.5) ** 2
+    return found
+
+
 def spread(places: Rows, most: int) -> Rows:
     count = min(most, len(places))
     return places[np.arange(count) * len(places) // max(count, 1)]
@@ -124,16 +130,14 @@ def _merged(scores: Scores, hands: Rows, caution: float) -> Rows:
         sizes, every = np.bincount(hands), np.arange(len(names))
         sums = np.bincount((hands[:, None] * len(names) + hands).ravel(), flat)
         means = sums.reshape(len(names), -1) / np.outer(sizes, sizes)
-        most = _ALLOWANCE_FOR_SHARE * min(2 * sizes.max() / len(hands), 0.5) ** 2
+        most = allowance(2 * sizes.max() / len(hands))
         # Few pairs can reach what is needed, so the rest are spared the work.
         some, others = np.nonzero(means > min(_TWO_HANDS, _PAGE_AND_HAND) - most)
-        share = np.minimum((sizes[some] + sizes[others]) / len(hands), 0.5)
+        share = (sizes[some] + sizes[others]) / len(hands)
         lone = (sizes == 1).astype(np.int8)
         needed = np.array([_TWO_HANDS, _PAGE_AND_HAND, TWO_PAGES])[lone[some] + lone[others]]
         margins = np.full(means.shape, -np.inf)
-        margins[some, others] = (
-            means[some, others] - needed + _ALLOWANCE_FOR_SHARE * share**2 - caution
-        )
+        margins[some, others] = means[some, others] - needed + allowance(share) - caution
         np.fill_diagonal(margins, -np.inf)
         best = margins.argmax(1)
         joins = (best[best] == every) & (best < every) & (margins[every, best] > 0)
