@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .arrays import Flags, Floats, Grey, Integers
+from .arrays import Flags, Floats, Grey
 from .compiling import kernel
+from .layout import Region
 
 _TILE, _PATCH = 64, 16
 _PROBES_A_SIDE = 5
@@ -16,19 +17,22 @@ _FEWEST_WAVES = 3.5
 # Of the power of the finer waves, in the weaker of the screen's two directions. Dense book
 # hands reach this in under one tile of a hundred.
 _LEAST_SHARE = 0.2
-# Squared paper and tinted forms are regular too, but all of one tone, and people write on them.
-_LEAST_RANGE_OF_TONES, _MIDTONE = 0.15, 0.85
+_MIDTONE = 0.85
+# Squared paper and tinted forms are regular too, and people write on them. But they are pale, or
+# have a few flat tones, where a picture has shadows and many tones.
+_SHADOW, _FLAT_TONES, _SAME_TONE, _LEAST_VARIED = 0.5, 3, 0.025, 0.2
 
+_NEXT = np.ones((3, 3), np.uint8)
 _WINDOW = np.outer(*[np.hanning(_TILE)] * 2).astype(np.float32)
 _DOWN, _ACROSS = np.meshgrid(*[np.fft.fftfreq(_TILE, 1 / _TILE)] * 2, indexing="ij")
 _WAVES = _ACROSS + 1j * _DOWN
 _FINE = (np.abs(_WAVES) >= _FEWEST_WAVES).astype(np.float32)
 
 
-def find_halftones(grey: Grey) -> list[Floats]:
-    """The corners of each, with a margin."""
+def find_halftones(grey: Grey) -> Region | None:
+    """With a margin."""
     if min(grey.shape) < 3 * _TILE:
-        return []
+        return None
     tiles = sliding_window_view(grey, (_TILE, _TILE))
     rows, columns = (
         (2 * np.arange(_PROBES_A_SIDE) + 1) * length // (2 * _PROBES_A_SIDE)
@@ -36,34 +40,38 @@ def find_halftones(grey: Grey) -> list[Floats]:
     )
     probes = tiles[np.ix_(rows, columns)].reshape(-1, _TILE, _TILE)
     if not _screened(probes[_tones(probes) < _MIDTONE]).any():
-        return []
+        return None
     tiles = tiles[::_TILE, ::_TILE]
-    screened = np.array([_screened(row.copy()) for row in tiles])
-    # No dots show in a picture's highlights and deep shadows.
-    _, parts = cv2.connectedComponents(cv2.dilate(screened.view(np.uint8), np.ones((3, 3))))
-    found = []
-    for part in np.flatnonzero(np.bincount(parts[screened]) >= _FEWEST_TILES):
-        rows, columns = np.nonzero(screened & (parts == part))
-        if np.ptp(np.quantile(_tones(tiles[rows, columns]), [0.05, 0.95])) > _LEAST_RANGE_OF_TONES:
-            found.append(_around(columns, rows))
-    return found
+    screened = np.pad([_screened(row.copy()) for row in tiles], (0, 1))
+    # No dots show in a picture's highlights and deep shadows, or along its edges.
+    around = cv2.morphologyEx(cv2.dilate(screened.view(np.uint8), _NEXT), cv2.MORPH_CLOSE, _NEXT)
+    parts = np.asarray(cv2.connectedComponents(around)[1], np.int32)
+    pictures = [
+        part
+        for part in np.flatnonzero(np.bincount(parts[screened]) >= _FEWEST_TILES)
+        if _is_picture(tiles[np.nonzero(screened & (parts == part))])
+    ]
+    return Region(np.isin(parts, pictures).view(np.uint8), _TILE) if pictures else None
 
 
-def without(grey: Grey, pictures: list[Floats]) -> Grey:
-    """With plain paper in their place."""
+def without(grey: Grey, pictures: Region | None, zoom: int = 1) -> Grey:
+    """With plain paper in their place. `grey` is `zoom` times the size they were found at."""
     if not pictures:
         return grey
-    covered = np.zeros(grey.shape, np.uint8)
-    for corners in pictures:
-        cv2.fillConvexPoly(covered, np.rint(corners).astype(np.int32), 1)
+    rows, columns = (np.arange(length) // (pictures.side * zoom) for length in grey.shape)
+    covered = pictures.cells[rows][:, columns]
     rest = grey[::8, ::8][covered[::8, ::8] == 0]
     return np.where(covered, np.uint8(np.median(rest) if len(rest) else 255), grey)
 
 
-def _around(columns: Integers, rows: Integers) -> Floats:
-    centres = (np.column_stack([columns, rows]).astype(np.float32) + 0.5) * _TILE
-    middle, (width, height), angle = cv2.minAreaRect(centres)
-    return np.asarray(cv2.boxPoints((middle, (width + 3 * _TILE, height + 3 * _TILE), angle)))
+def _is_picture(tiles: Grey) -> bool:
+    tones = rest = np.sort(tiles.mean((1, 2)) / tiles.max())
+    for _ in range(_FLAT_TONES):
+        if len(rest):
+            ends = rest.searchsorted(rest + 2 * _SAME_TONE)
+            commonest = (ends - np.arange(len(rest))).argmax()
+            rest = np.delete(rest, slice(commonest, ends[commonest]))
+    return bool(np.quantile(tones, 0.05) < _SHADOW and len(rest) > _LEAST_VARIED * len(tones))
 
 
 def _tones(tiles: Grey) -> Floats:

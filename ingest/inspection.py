@@ -57,7 +57,7 @@ def draw_inspection(grey: Grey) -> _Colours:
 
     A very large scan is halved until it can be viewed.
     """
-    scan, ink = Pyramid(grey), find_ink(grey)
+    scan, ink = Pyramid(grey, keep_halftones=True), find_ink(grey)
     level = scan.level_within(_MOST_PIXELS)
     shown, dark = scan[level], widened(scan[level])
     darken(dark)

@@ -33,11 +33,11 @@ _USUAL_SIZE, _SWELLING = 24, 0.06
 class Pyramid:
     """A scan, dark on light and without its halftones, whole (level 0) or halved so many times."""
 
-    def __init__(self, picture: Grey | Halved) -> None:
+    def __init__(self, picture: Grey | Halved, keep_halftones: bool = False) -> None:
         self.shape, self._picture = picture.shape, picture
         level, grey = (1, picture.half) if isinstance(picture, Halved) else (0, picture)
-        self._halftones = [corners * 2**level for corners in find_halftones(grey)]
-        grey = without(grey, [corners / 2**level for corners in self._halftones])
+        self._halftones = None if keep_halftones else find_halftones(grey)
+        grey = without(grey, self._halftones)
         self._negative = is_negative(grey)
         self._levels = {level: self._positive(grey)}
 
@@ -50,7 +50,7 @@ class Pyramid:
             even = last[: 2 * height, : 2 * width]
             grey = cast(Grey, cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
         else:
-            grey = self._positive(without(cast(Halved, self._picture).whole(), self._halftones))
+            grey = self._positive(without(cast(Halved, self._picture).whole(), self._halftones, 2))
         return self._levels.setdefault(level, grey)
 
     def level_within(self, pixels: int) -> int:

@@ -43,6 +43,17 @@ def test_it_is_dropped_from_a_scan_that_was_first_decoded_at_half_size():
     assert_only_the_writing(find_ink(Halved(half, page.shape, lambda: page)))
 
 
-def test_writing_on_an_even_tint_is_no_picture():
-    tint = screened(np.full(WRITING.shape, 0.75), 5, 45)
-    assert find_halftones(np.minimum(WRITING, tint)) == []
+@pytest.mark.parametrize("tones", [[0.75], [0.85, 0.6], [0.85, 0.85, 0.3], [0.9, 0.8, 0.7]])
+def test_writing_on_a_tinted_form_is_no_picture(tones):
+    bands = np.repeat(tones, WRITING.size).reshape(-1, WRITING.shape[1])
+    form = np.minimum(np.tile(WRITING, (len(tones), 1)), screened(bands, 5, 45))
+    assert find_halftones(form) is None
+
+
+def test_writing_within_a_printed_frame_is_kept():
+    inside = np.pad(WRITING, 130, mode="edge")
+    tones = np.random.default_rng(0).uniform(0.1, 0.9, (9, 9))
+    page = screened(cv2.resize(tones, (inside.shape[1] + 640, len(inside) + 640)), 5, 45)
+    page[320:-320, 320:-320] = inside
+    alone = find_ink(WRITING).contours.points
+    assert len(find_ink(page).contours.points) == pytest.approx(len(alone), rel=0.1)
