@@ -353,21 +353,21 @@ def large_archive(cluster, options):
     def here(metric):
         return [[hit.id for hit in alone.search(ids=page, metric=metric)] for page in pages]
 
-    # With this limit, every row is compared.
+    wanted = {metric: here(metric) for metric in ("fitted", "chi2")}
+    # With this limit, every row is compared. An index that was opened under it would stay so.
     with patch("samehand.index.nearest.FEW_ROWS", sys.maxsize):
-        exact = {metric: here(metric) for metric in ("fitted", "chi2")}
+        exact = {metric: here(metric) for metric in wanted}
     for _ in range(2):
         start = time.monotonic()
         with cluster.serving(alone.location, "--partitions", 3, "--replicas", 1) as client:
             starts.append(time.monotonic() - start)
             for metric in ("fitted", "chi2"):
-                wanted = here(metric)
                 start = time.monotonic()
                 found = [[hit for hit, _ in top_ten(client, page, metric)] for page in pages]
                 figures[metric] = {
                     "query_ms": 1000 * (time.monotonic() - start) / len(pages),
-                    "same_lists": share_alike(wanted, found),
-                    "one_machine_like_exact": share_alike(wanted, exact[metric]),
+                    "same_lists": share_alike(wanted[metric], found),
+                    "one_machine_like_exact": share_alike(wanted[metric], exact[metric]),
                     "partitions_like_exact": share_alike(found, exact[metric]),
                 }
     return {"large_archive": figures | {"first_start_s": starts[0], "restart_s": starts[1]}}
