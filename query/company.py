@@ -64,7 +64,7 @@ class Company:
         cosines, foreign = self.cosines[np.ix_(places, places)], self.foreign[places]
         some, others = np.nonzero(np.triu((cosines > CLOSE) | np.outer(foreign, foreign), 1))
         scores, distances = scores.copy(), np.zeros(cosines.shape)
-        found = self._paired_distances(places[some], places[others])
+        found = self.paired_distances(places[some], places[others])
         for pairs in ((some, others), (others, some)):
             distances[pairs] = found
             scores[pairs] *= trust(cosines[pairs], found)
@@ -98,7 +98,7 @@ class Company:
         errors: Scores = _SAMPLING_ERROR / self.ink.clip(1)
         return errors
 
-    def _paired_distances(self, some: Rows, others: Rows) -> Scores:
+    def paired_distances(self, some: Rows, others: Rows) -> Scores:
         """The `pdf_distances` of each of some pages to the other at its place."""
         pages, (firsts, seconds) = np.unique([some, others], return_inverse=True)
         roots, starts = self.roots(pages), np.flatnonzero(np.diff(firsts, prepend=-1)).tolist()

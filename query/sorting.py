@@ -102,7 +102,7 @@ def _pdfs_of_nearest(company: Company, pages: Rows) -> float:
     """The usual distance to the page that is nearest by the vectors."""
     some = spread(pages, 2 * _PAGES_TO_PROBE)
     cosines = np.where(some[:, None] == pages, -1, company.cosines[np.ix_(some, pages)])
-    return float(np.median(company.pdf_distances(some, pages[cosines.argmax(1)]).diagonal()))
+    return float(np.median(company.paired_distances(some, pages[cosines.argmax(1)])))
 
 
 def pdf_agreement(distances: Scores) -> Scores:
